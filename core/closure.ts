@@ -1,0 +1,38 @@
+/** A value, usually a function, together with everything it refers to, in a form that can travel. */
+export interface Closure<T = unknown> {
+  /** Builds the value from `data`. Workers compile equal code once. */
+  readonly code: string;
+  readonly data: Uint8Array;
+  /** The npm modules it needs, as files on the driver. Node's own modules are not listed. */
+  readonly modules: readonly string[];
+  /** The broadcasts, accumulators and per-worker values that it, or a class it uses, refers to. */
+  readonly shared: readonly SharedValueRef[];
+  /** Never set: it carries the type of the value. */
+  readonly type?: T;
+}
+
+/** One of the user's classes. Its id is fixed for a context, so records of it can be decoded anywhere. */
+export interface ShippedClass {
+  readonly id: number;
+  readonly closure: Closure;
+}
+
+/** What a shared value turns into when a closure captures it. Ids are unique across contexts. */
+export type SharedValueRef =
+  /** `path` holds an encoded `Closure` of the value. */
+  | { readonly kind: "broadcast"; readonly id: string; readonly path: string; readonly needs: ClosureNeeds }
+  | { readonly kind: "accumulator"; readonly id: string; readonly add: Closure<(a: unknown, b: unknown) => unknown> }
+  | { readonly kind: "perWorker"; readonly id: string; readonly lifecycle: Closure<PerWorkerLifecycle> };
+
+export type ClosureNeeds = Pick<Closure, "modules" | "shared">;
+
+export interface PerWorkerLifecycle {
+  create(): unknown;
+  dispose?: ((value: unknown) => unknown) | undefined;
+}
+
+/** An object with a `SharedValueRef` under this key travels as that reference. */
+export const TRAVELS_AS = Symbol.for("flashover.travelsAs");
+
+/** An object with a description under this key ("an RDD") is refused by capture. */
+export const DRIVER_ONLY = Symbol.for("flashover.driverOnly");

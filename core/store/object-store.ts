@@ -1,0 +1,82 @@
+import { PermanentError } from "../errors.ts";
+
+export interface ObjectInfo {
+  readonly path: string;
+  readonly size: number;
+  /** Changes whenever the contents do: an ETag, or a file's size and time. */
+  readonly version: string;
+}
+
+export interface Listing {
+  readonly objects: ObjectInfo[];
+  /** The paths of the folders directly inside, with no trailing slash. Empty for a recursive listing. */
+  readonly folders: string[];
+}
+
+export interface ReadOptions {
+  readonly start: number;
+  /** Exclusive, and at most the object's size. An empty range sends no request. */
+  readonly end: number;
+  /** Fail with `ObjectChangedError` unless the object still has this version. */
+  readonly version?: string | undefined;
+}
+
+/** Writes one object. Until `close` has succeeded, its path must not be relied on. */
+export interface ObjectWriter {
+  /** Takes ownership of `bytes`. It never waits, so that a fused loop can call it. */
+  write(bytes: Uint8Array): void;
+  /** Resolves when the backlog is small. Await it between blocks of input. */
+  ready(): Promise<void>;
+  close(): Promise<void>;
+  /** Leaves nothing behind, and never rejects. */
+  abort(): Promise<void>;
+}
+
+/** Counts billed requests, retries included. */
+export interface RequestCounts {
+  gets: number;
+  puts: number;
+}
+
+/** Where inputs, outputs and scratch live. A path is an absolute file path, or `s3://bucket/key` unescaped. */
+export interface ObjectStore {
+  /** Undefined for a folder, and for a path that holds nothing. */
+  stat(path: string): Promise<ObjectInfo | undefined>;
+  /** What a folder holds, sorted by path. A missing folder is empty, and folder markers are left out. */
+  list(folder: string, options: { readonly recursive: boolean }): Promise<Listing>;
+  /** Streams a range in chunks of any size, which the caller may keep. Fails with `ObjectMissingError` if it is gone or too short. */
+  read(path: string, options: ReadOptions): AsyncIterable<Buffer>;
+  /** Reads a whole object, or fails with `ObjectMissingError`. */
+  get(path: string): Promise<Buffer>;
+  /** Writes a whole object at once. With `ifAbsent`, one of several racing writers wins and the others get false. */
+  put(path: string, bytes: Uint8Array, options?: { readonly ifAbsent?: boolean }): Promise<boolean>;
+  create(path: string): ObjectWriter;
+  /** Renames an object within one store, replacing any at `to`. */
+  move(from: Pick<ObjectInfo, "path" | "size">, to: string): Promise<void>;
+  /** Paths that hold nothing are ignored. */
+  delete(paths: readonly string[]): Promise<void>;
+  deleteFolder(folder: string): Promise<void>;
+}
+
+export const isS3Path = (path: string) => path.startsWith("s3://");
+
+export class ObjectMissingError extends PermanentError {
+  override name = "ObjectMissingError";
+  constructor(path: string, options?: ErrorOptions) {
+    super(`${path} no longer exists, or was cut short`, options);
+  }
+}
+
+export class ObjectChangedError extends PermanentError {
+  override name = "ObjectChangedError";
+  constructor(path: string, options?: ErrorOptions) {
+    super(`${path} changed while the job was reading it`, options);
+  }
+}
+
+/** Reads a range into one buffer. */
+export async function readRange(store: ObjectStore, path: string, options: ReadOptions): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of store.read(path, options)) chunks.push(chunk);
+  return chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
+}

@@ -1,0 +1,48 @@
+import type { Task, TaskResult } from "../../core/task.ts";
+
+/** What a backend learns about itself when it starts. */
+export interface BackendInfo {
+  readonly kind: "local" | "lambda";
+  /** The most tasks that may run at once. */
+  readonly parallelism: number;
+  readonly memoryMb: number;
+  /** The context's own folders. Only the driver may write under `code`, since workers run what is there. */
+  readonly scratch: { readonly code: string; readonly data: string };
+}
+
+export interface Cost {
+  usd: number;
+  invocations: number;
+  gbSeconds: number;
+  gets: number;
+  puts: number;
+}
+
+export const zeroCost = (): Cost => ({ usd: 0, invocations: 0, gbSeconds: 0, gets: 0, puts: 0 });
+
+/** How one task attempt ended. */
+export interface TaskReport extends TaskResult {
+  /** The local worker or Lambda environment that ran it, where known. */
+  readonly worker: string | undefined;
+  readonly coldStart: boolean;
+  readonly cost: Cost;
+}
+
+export interface RunOptions {
+  /** Asks the task to stop. Its report still comes, once its slot is free. */
+  readonly signal: AbortSignal;
+  /** A worker that holds one of the task's cached blocks in memory. A hint only. */
+  readonly preferredWorker?: string | undefined;
+}
+
+/** Runs tasks. It decides nothing about retries or order: the scheduler does. */
+export interface Backend {
+  /** Safe to call often. Rejects with one sentence that names the cause and the fix. */
+  start(): Promise<BackendInfo>;
+  /** Makes these npm modules available to tasks, and returns the plan's `bundle` if it needs one. */
+  shipModules(modules: readonly string[]): Promise<string | undefined>;
+  /** Never rejects: every way of ending is an outcome. */
+  run(task: Task, options: RunOptions): Promise<TaskReport>;
+  /** Waits for running tasks, which have been told to stop, then ends the workers and deletes the scratch. */
+  stop(): Promise<void>;
+}

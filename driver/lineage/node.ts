@@ -1,0 +1,50 @@
+import type { NarrowMapping } from "../../core/dependency.ts";
+import type { Operator, ShuffleWrite } from "../../core/plan.ts";
+import type { Source } from "../../core/task.ts";
+
+/** One vertex of a resolved lineage: files are listed, keys sampled, and partition counts fixed. */
+export interface LineageNode {
+  /** Unique within the context. */
+  readonly id: number;
+  /** The method the user called. One call may make several nodes. */
+  readonly name: string;
+  readonly callSite: string;
+  /** Given by `setName`. */
+  label: string | undefined;
+  readonly numPartitions: number;
+  /** A checkpoint replaces these three, between the jobs that use the node. */
+  operator: Operator;
+  dependencies: readonly Dependency[];
+  source: ((partition: number) => Source) | undefined;
+  /** Whether its partitions are to be cached. */
+  persisted: boolean;
+  /** It exists for what it does, so no second copy of its task may be started. */
+  readonly hasSideEffects: boolean;
+}
+
+export type Dependency = NarrowDependency | ShuffleDependency;
+
+export type NarrowDependency = NarrowMapping & { readonly parent: LineageNode };
+
+/** A node with a shuffle dependency has no other. */
+export interface ShuffleDependency {
+  readonly kind: "shuffle";
+  /** Unique within the context. */
+  readonly shuffleId: number;
+  readonly parent: LineageNode;
+  readonly write: ShuffleWrite;
+  readonly name: string;
+  readonly callSite: string;
+  /** The user gave no partition count, so small neighbouring reducers may share a task. */
+  readonly sizesDecide: boolean;
+  /** What a partition of the child reads. Without a merge level: block `partition` of every map output. */
+  reads(partition: number): ShuffleRead;
+}
+
+/** One block from each of the map outputs `firstMap`, `firstMap + mapStep` and so on, below `endMap`. */
+export interface ShuffleRead {
+  readonly block: number;
+  readonly firstMap: number;
+  readonly endMap: number;
+  readonly mapStep: number;
+}

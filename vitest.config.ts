@@ -1,0 +1,38 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+const project = (name: string, include: string[], exclude: string[] = []) => ({
+  extends: true as const,
+  test: { name, include, exclude },
+});
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^flashover$/, replacement: source("driver/index.ts") },
+      { find: /^flashover\/cdk$/, replacement: source("cdk/index.ts") },
+    ],
+  },
+  test: {
+    globalSetup: "test/support/build.ts",
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    // No test may find a real account. Port 9 on loopback refuses every connection.
+    env: {
+      AWS_ENDPOINT_URL: "http://127.0.0.1:9",
+      AWS_REGION: "us-east-1",
+      AWS_ACCESS_KEY_ID: "test",
+      AWS_SECRET_ACCESS_KEY: "test",
+      AWS_EC2_METADATA_DISABLED: "true",
+      CDK_DISABLE_CLI_TELEMETRY: "true",
+      CDK_DISABLE_VERSION_CHECK: "true",
+    },
+    projects: [
+      project("unit", ["test/**/*.test.ts"], ["test/{localstack,browser,slow}/**", "**/node_modules/**"]),
+      project("slow", ["test/slow/**/*.test.ts"]),
+      project("localstack", ["test/localstack/**/*.test.ts"]),
+      project("browser", ["test/browser/**/*.test.ts"]),
+    ],
+  },
+});
