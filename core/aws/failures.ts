@@ -1,0 +1,50 @@
+/** What the SDK, or Node beneath it, may attach to an error. */
+export interface AwsError extends Error {
+  readonly code?: string;
+  readonly $metadata?: {
+    readonly httpStatusCode?: number;
+    readonly clockSkewCorrected?: boolean;
+    readonly credentialsInvalidated?: boolean;
+  };
+  readonly $response?: { readonly headers: Readonly<Record<string, string | undefined>> };
+}
+
+export type FailureKind =
+  /** The request never left this machine, so it did nothing and cost nothing. */
+  | "unreachable"
+  /** The service turned it away for now. */
+  | "throttled"
+  /** It may or may not have taken effect, and another try may work. */
+  | "transient"
+  /** Another try would fail in the same way. */
+  | "permanent";
+
+const NO_CONNECTION =
+  /\b(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|ENETDOWN|EHOSTUNREACH|EHOSTDOWN|EADDRNOTAVAIL|EMFILE)\b|connect ETIMEDOUT|did not establish a connection/;
+const LOST_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT|ERR_STREAM_PREMATURE_CLOSE)$/;
+const TRANSIENT_NAMES = new Set([
+  "TimeoutError",
+  "RequestTimeout",
+  "BadDigest",
+  "IncompleteBody",
+  "OperationAborted",
+  "ConditionalRequestConflict",
+]);
+const THROTTLED_NAMES = /SlowDown|Throttl/;
+
+export const httpStatus = (error: unknown) => (error as AwsError | undefined)?.$metadata?.httpStatusCode;
+
+export function failureKind(thrown: unknown): FailureKind {
+  if (!(thrown instanceof Error)) return "permanent";
+  const { name, message, code = "", $metadata }: AwsError = thrown;
+  const status = $metadata?.httpStatusCode;
+
+  // A credential provider that cannot reach its own service keeps only the message.
+  if (status === undefined && NO_CONNECTION.test(`${code} ${message}`)) return "unreachable";
+  if (status === 429 || THROTTLED_NAMES.test(name)) return "throttled";
+  const sdkCorrectedItself = $metadata?.clockSkewCorrected || $metadata?.credentialsInvalidated;
+  const serverFailed = status !== undefined && status >= 500 && status !== 501;
+  return serverFailed || sdkCorrectedItself || TRANSIENT_NAMES.has(name) || LOST_CONNECTION.test(code)
+    ? "transient"
+    : "permanent";
+}
