@@ -2,10 +2,11 @@
 import { existsSync, rmSync } from "node:fs";
 import { build } from "esbuild";
 
-const present = (entries) => Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
+const present = (entries) =>
+  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
 const forNode = { bundle: true, platform: "node", format: "esm", target: "node20.19", logLevel: "warning" };
 
-rmSync("dist/chunks", { recursive: true, force: true });
+for (const folder of ["dist/chunks", "dist/lambda"]) rmSync(folder, { recursive: true, force: true });
 
 await build({
   ...forNode,
@@ -20,4 +21,26 @@ await build({
   splitting: true,
   chunkNames: "chunks/[name]-[hash]",
   outdir: "dist",
+});
+
+// The function's code stands alone. Names survive minifying, so its stack traces stay readable.
+await build({
+  ...forNode,
+  entryPoints: present({
+    index: "functions/lambda/handler.ts",
+    "task-thread": "functions/lambda/task-thread.ts",
+  }),
+  splitting: true,
+  chunkNames: "chunks/[name]-[hash]",
+  outdir: "dist/lambda",
+  outExtension: { ".js": ".mjs" },
+  // The SDK's ES modules can be shaken, which its CommonJS build cannot.
+  mainFields: ["module", "main"],
+  minifySyntax: true,
+  minifyWhitespace: true,
+  lineLimit: 200,
+  // Libraries written in CommonJS require Node's own modules.
+  banner: {
+    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+  },
 });
