@@ -36,6 +36,8 @@ export interface ObjectWriter {
 export interface RequestCounts {
   gets: number;
   puts: number;
+  /** Bytes of objects received from S3, which AWS bills when they leave the region. */
+  downloadedBytes: number;
 }
 
 /** Where inputs, outputs and scratch live. A path is an absolute file path, or `s3://bucket/key` unescaped. */
