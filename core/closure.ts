@@ -21,7 +21,11 @@ export interface ShippedClass {
 export type SharedValueRef =
   /** `path` holds an encoded `Closure` of the value. */
   | { readonly kind: "broadcast"; readonly id: string; readonly path: string; readonly needs: ClosureNeeds }
-  | { readonly kind: "accumulator"; readonly id: string; readonly add: Closure<(a: unknown, b: unknown) => unknown> }
+  | {
+      readonly kind: "accumulator";
+      readonly id: string;
+      readonly add: Closure<(a: unknown, b: unknown) => unknown>;
+    }
   | { readonly kind: "perWorker"; readonly id: string; readonly lifecycle: Closure<PerWorkerLifecycle> };
 
 export type ClosureNeeds = Pick<Closure, "modules" | "shared">;

@@ -27,6 +27,7 @@ export function toTaskError(thrown: unknown, causesLeft = MAX_CAUSES): TaskError
     message,
     stack: thrown.stack?.replace(whole, () => message).slice(0, 3 * MAX_TEXT),
     properties: Object.fromEntries(properties),
-    cause: thrown.cause !== undefined && causesLeft > 0 ? toTaskError(thrown.cause, causesLeft - 1) : undefined,
+    cause:
+      thrown.cause !== undefined && causesLeft > 0 ? toTaskError(thrown.cause, causesLeft - 1) : undefined,
   };
 }

@@ -46,10 +46,18 @@ export type Operator =
   /** `fn` takes the partition's index, then one iterable per parent. */
   | { readonly kind: "mapPartitions"; readonly fn: Closure<UserFunction> }
   | { readonly kind: "mapAsync"; readonly fn: Closure<UserFunction>; readonly concurrency: number }
-  | { readonly kind: "pipe"; readonly command: readonly string[]; readonly env: Readonly<Record<string, string>> }
+  | {
+      readonly kind: "pipe";
+      readonly command: readonly string[];
+      readonly env: Readonly<Record<string, string>>;
+    }
   | { readonly kind: "fold"; readonly fold: Closure<Fold> }
   /** `partial` runs before a shuffle and may emit a key twice; `final` merges what those emit. */
-  | { readonly kind: "aggregate"; readonly aggregator: Closure<Aggregator>; readonly phase: "partial" | "final" | "whole" }
+  | {
+      readonly kind: "aggregate";
+      readonly aggregator: Closure<Aggregator>;
+      readonly phase: "partial" | "final" | "whole";
+    }
   /** One parent gives `[key, values]`; several give `[key, [values, values, …]]`. */
   | { readonly kind: "group" }
   | { readonly kind: "join"; readonly type: JoinType }
@@ -84,7 +92,13 @@ export type ShuffleWrite =
 
 export type StageOutput =
   | { readonly kind: "result" }
-  | { readonly kind: "shuffle"; readonly shuffleId: number; readonly write: ShuffleWrite; readonly name: string; readonly callSite: string };
+  | {
+      readonly kind: "shuffle";
+      readonly shuffleId: number;
+      readonly write: ShuffleWrite;
+      readonly name: string;
+      readonly callSite: string;
+    };
 
 /** Everything that the tasks of one stage have in common. */
 export interface StagePlan {

@@ -19,7 +19,11 @@ export type Source =
 export type TaskInput = { readonly node: number; readonly partition: number } & (
   | { readonly kind: "source"; readonly source: Source }
   /** The non-empty blocks, in map order. */
-  | { readonly kind: "shuffle"; readonly shuffleId: number; readonly blocks: readonly (BlockRef & { readonly map: number })[] }
+  | {
+      readonly kind: "shuffle";
+      readonly shuffleId: number;
+      readonly blocks: readonly (BlockRef & { readonly map: number })[];
+    }
   /** Read this block in place of computing the node. No input is sent for what lies behind it. */
   | { readonly kind: "cached"; readonly block: BlockRef }
   /** Compute the node and store it as a block. A node with no narrow parent has a second input. */
@@ -27,7 +31,9 @@ export type TaskInput = { readonly node: number; readonly partition: number } & 
 );
 
 /** An encoded `StagePlan`: inline when small, otherwise in the store. Warm workers know it by its hash. */
-export type PlanRef = { readonly hash: string } & ({ readonly bytes: Uint8Array } | { readonly path: string });
+export type PlanRef = { readonly hash: string } & (
+  { readonly bytes: Uint8Array } | { readonly path: string }
+);
 
 /** One attempt at one partition of a stage, or at several small neighbours. */
 export interface Task {

@@ -1,0 +1,24 @@
+export function sumOf(values: ArrayLike<number>): number {
+  let sum = 0;
+  for (let i = 0; i < values.length; i++) sum += values[i]!;
+  return sum;
+}
+
+/** What `flat` does, many times faster. A lone array is returned as it is. */
+export function joinArrays<T>(arrays: readonly (readonly T[])[]): T[] {
+  if (arrays.length === 1) return arrays[0] as T[];
+  const joined = new Array<T>(arrays.reduce((total, array) => total + array.length, 0));
+  let next = 0;
+  for (const array of arrays) for (let i = 0; i < array.length; i++) joined[next++] = array[i]!;
+  return joined;
+}
+
+/** The items at `indexes[start]` up to `indexes[end]`. */
+export function gather<T>(items: readonly T[], indexes: Uint32Array, start: number, end: number): T[] {
+  const gathered = new Array<T>(end - start);
+  for (let i = start; i < end; i++) gathered[i - start] = items[indexes[i]!]!;
+  return gathered;
+}
+
+/** 0, 1, 2 and so on, below `length`. */
+export const indexesBelow = (length: number): number[] => Array.from({ length }, (_, i) => i);

@@ -1,0 +1,80 @@
+import { FolderStore } from "./folder-store.ts";
+import {
+  isS3Path,
+  type Listing,
+  type ObjectInfo,
+  type ObjectStore,
+  type ObjectWriter,
+  type ReadOptions,
+  type RequestCounts,
+} from "./object-store.ts";
+
+/** Every path that a job can name: folders, and S3 once something asks for it. */
+export class Storage implements ObjectStore {
+  readonly requests: RequestCounts = { gets: 0, puts: 0 };
+  readonly #folders = new FolderStore();
+  #s3: ObjectStore | undefined;
+
+  async #open(path: string): Promise<ObjectStore> {
+    if (!isS3Path(path)) return this.#folders;
+    if (this.#s3 !== undefined) return this.#s3;
+    const { S3Store } = await import("./s3-store.ts");
+    return (this.#s3 ??= new S3Store(this.requests));
+  }
+
+  async stat(path: string): Promise<ObjectInfo | undefined> {
+    return (await this.#open(path)).stat(path);
+  }
+
+  async list(folder: string, options: { readonly recursive: boolean }): Promise<Listing> {
+    return (await this.#open(folder)).list(folder, options);
+  }
+
+  async *read(path: string, options: ReadOptions): AsyncIterable<Buffer> {
+    yield* (await this.#open(path)).read(path, options);
+  }
+
+  async get(path: string): Promise<Buffer> {
+    return (await this.#open(path)).get(path);
+  }
+
+  async put(path: string, bytes: Uint8Array, options?: { readonly ifAbsent?: boolean }): Promise<boolean> {
+    return (await this.#open(path)).put(path, bytes, options);
+  }
+
+  create(path: string): ObjectWriter {
+    const store = isS3Path(path) ? this.#s3 : this.#folders;
+    return store?.create(path) ?? deferredWriter(this.#open(path).then((opened) => opened.create(path)));
+  }
+
+  async move(from: Pick<ObjectInfo, "path" | "size">, to: string): Promise<void> {
+    return (await this.#open(to)).move(from, to);
+  }
+
+  async delete(paths: readonly string[]): Promise<void> {
+    const inS3 = paths.filter(isS3Path);
+    await this.#folders.delete(paths.filter((path) => !isS3Path(path)));
+    if (inS3.length > 0) await (await this.#open(inS3[0]!)).delete(inS3);
+  }
+
+  async deleteFolder(folder: string): Promise<void> {
+    return (await this.#open(folder)).deleteFolder(folder);
+  }
+}
+
+function deferredWriter(opening: Promise<ObjectWriter>): ObjectWriter {
+  const backlog: Uint8Array[] = [];
+  let writer: ObjectWriter | undefined;
+  const opened = opening.then((ready) => {
+    for (const bytes of backlog.splice(0)) ready.write(bytes);
+    return (writer = ready);
+  });
+  // The failure is reported by whichever of the methods below comes first.
+  opened.catch(() => {});
+  return {
+    write: (bytes) => (writer ? writer.write(bytes) : void backlog.push(bytes)),
+    ready: async () => (await opened).ready(),
+    close: async () => (await opened).close(),
+    abort: () => opened.then((ready) => ready.abort()).catch(() => {}),
+  };
+}
