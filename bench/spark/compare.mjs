@@ -1,0 +1,55 @@
+// `npm run bench`: times jobs on Spark and on flashover, one after the other, and checks that the answers agree.
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { InvalidArgumentError, program } from "commander";
+import { measure, onFlashover, onSpark } from "./measure.mjs";
+import { reportSetting, reportSuite } from "./report.mjs";
+import { classic } from "./suites/classic.mjs";
+import { files } from "./suites/files.mjs";
+import { shapes } from "./suites/shapes.mjs";
+
+const suites = [classic, shapes, files];
+
+function positive(text) {
+  if (!(Number(text) > 0)) throw new InvalidArgumentError("It must be a positive number.");
+  return Number(text);
+}
+
+const catalogue = suites.map(({ name, jobs }) => `  ${name}: ${jobs.map((job) => job.name).join(", ")}`);
+program
+  .name("npm run bench --")
+  .argument("[names...]", "suites or jobs to run (default: all)")
+  .option("--scale <factor>", "size of the inputs", positive, 1)
+  .option("--data <folder>", "where inputs of this scale are kept; missing ones are generated")
+  .option("--runs <count>", "runs of each job, of which the first is cold", positive, 4)
+  .option("--alone", "run flashover without Spark")
+  .addHelpText("after", `\nSuites and their jobs:\n${catalogue.join("\n")}`)
+  .parse();
+
+const { scale, runs, alone, data = join(tmpdir(), `flashover-bench-${scale}`) } = program.opts();
+const settings = { scale, runs, data: resolve(data) };
+const names = program.args.length > 0 ? program.args : suites.map((suite) => suite.name);
+const known = suites.flatMap((suite) => [suite, ...suite.jobs]).map(({ name }) => name);
+for (const name of names) {
+  if (!known.includes(name))
+    program.error(`No suite or job is named ${name}. There are:\n${catalogue.join("\n")}`);
+}
+
+async function compare(job) {
+  const spark = alone ? undefined : await measure(onSpark, job, settings);
+  const ours = await measure(onFlashover, job, settings);
+  if (spark && spark.answer !== ours.answer) {
+    throw new Error(`${job.name}: flashover answered ${ours.answer}, but Spark answered ${spark.answer}`);
+  }
+  console.error(`${job.name}: ${ours.seconds.toFixed(2)} s, answer ${ours.answer}`);
+  return { job, spark, ours };
+}
+
+console.log(reportSetting(settings));
+for (const suite of suites) {
+  const rows = [];
+  for (const job of suite.jobs) {
+    if (names.includes(suite.name) || names.includes(job.name)) rows.push(await compare(job));
+  }
+  if (rows.length > 0) console.log(reportSuite(suite, rows));
+}
