@@ -1,18 +1,102 @@
+import type { Closure } from "../closure.ts";
+
 /** How to read a set of files. Plain data and closures only: it travels in the stage plan. */
 export interface FileInput {
-  readonly format: string;
+  readonly format: InputFormat;
+  /** Each record becomes `[path, record]`. */
+  readonly withPath: boolean;
+  readonly maxRecordBytes: number;
+  /** Present when bad records and files are skipped. */
+  readonly skip: { readonly limit: number; readonly log: Closure<{ add(skips: Skips): void }> } | undefined;
 }
 
-/** One task's share of one file. */
+export type InputFormat =
+  | { readonly kind: "text"; readonly encoding: string }
+  | { readonly kind: "wholeText"; readonly encoding: string }
+  | { readonly kind: "binary" }
+  | JsonInput
+  | CsvInput
+  /** The first pass over CSV files: one `CsvSurvey` for each split. */
+  | { readonly kind: "csvSurvey"; readonly csv: CsvInput }
+  | ParquetInput
+  | { readonly kind: "object" };
+
+export interface JsonInput {
+  readonly kind: "json";
+  readonly encoding: string;
+  readonly unwrap: boolean | undefined;
+}
+
+export interface CsvInput {
+  readonly kind: "csv";
+  readonly encoding: string;
+  readonly delimiter: string | undefined;
+  readonly quoting: "standard" | "backslash" | "none";
+  readonly header: boolean;
+  readonly columns: readonly string[] | undefined;
+  readonly skipRows: number | undefined;
+  readonly padShortRows: boolean;
+  /** The first file's columns. A name that differs from one of them only in case takes its spelling. */
+  readonly spellings: readonly string[];
+}
+
+export interface ParquetInput {
+  readonly kind: "parquet";
+  readonly columns: readonly string[] | undefined;
+}
+
+/** One task's share of one file. Which records a range of bytes owns is up to the format. */
 export interface FileSplit {
   readonly path: string;
+  /** The user's path, where `path` is a copy in scratch. */
+  readonly name?: string | undefined;
   readonly size: number;
   readonly version: string;
   readonly start: number;
   readonly end: number;
+  /** For a CSV file that was cut: where `start` and `end` lie with respect to quotes. */
+  readonly quoteStates?: readonly [number, number] | undefined;
 }
+
+/** What was skipped, by split, so that reading a split again counts nothing twice. */
+export type Skips = Map<string, { readonly count: number; readonly examples: readonly string[] }>;
 
 /** How to write a partition's files. */
 export interface FileOutput {
-  readonly format: string;
+  readonly format: OutputFormat;
+  /** Where attempts put their files until the driver commits them. Undefined for a first pass, which writes none. */
+  readonly staging: string | undefined;
+  /** The end of each file's name, such as `.json.gz`. */
+  readonly extension: string;
+  readonly gzip: boolean;
+  /** Columns to move into folder names, or a function that gives a record's names and values. */
+  readonly partitionBy: readonly string[] | Closure<(record: unknown) => unknown> | undefined;
+}
+
+export type OutputFormat =
+  | { readonly kind: "text" }
+  | { readonly kind: "json" }
+  | CsvOutput
+  | ParquetOutput
+  | { readonly kind: "object" };
+
+export interface CsvOutput {
+  readonly kind: "csv";
+  readonly delimiter: string;
+  readonly header: boolean;
+  /** Undefined to take them from each partition's first row. */
+  readonly columns: readonly string[] | undefined;
+  readonly escapeFormulas: boolean;
+}
+
+export interface ParquetOutput {
+  readonly kind: "parquet";
+}
+
+/** What one attempt at a partition wrote. */
+export interface WriteResult {
+  /** `name` is the file's place in the output, such as `date=2024-05-01/part-00003`. */
+  readonly files: readonly { readonly path: string; readonly size: number; readonly name: string }[];
+  /** What the format learned about the records, such as their columns. */
+  readonly findings: unknown;
 }

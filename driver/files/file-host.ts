@@ -1,0 +1,18 @@
+import type { Closure, SharedValueRef } from "../../core/closure.ts";
+import type { FileInput, FileSplit } from "../../core/files/specs.ts";
+import type { ObjectStore } from "../../core/store/object-store.ts";
+import type { BackendInfo } from "../backends/backend.ts";
+
+/** What reading and saving files need from the engine. */
+export interface FileHost {
+  readonly store: ObjectStore;
+  readonly info: BackendInfo;
+  readonly signal: AbortSignal;
+  /** Runs one job over these splits and returns each partition's records, for a first pass. */
+  scan(input: FileInput, partitions: FileSplit[][]): Promise<unknown[][]>;
+  accumulator<T>(zero: T, add: (a: T, b: T) => T): { id: string; ref: SharedValueRef; readonly value: T };
+  /** Runs after every action, which fails if it throws. A save runs it before committing. */
+  afterAction(check: () => void): void;
+  capture<T>(value: T): Closure<T>;
+  warn(message: string): void;
+}
