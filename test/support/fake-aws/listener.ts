@@ -1,0 +1,43 @@
+import { randomInt } from "node:crypto";
+import { once } from "node:events";
+import { createServer, type RequestListener, type Server } from "node:http";
+
+/** A loopback port that can stop accepting connections and start again. */
+export class Listener {
+  /** The most connections that were ever open at once. */
+  peakConnections = 0;
+  #server: Server;
+  #port = 0;
+
+  constructor(listener: RequestListener) {
+    let connections = 0;
+    this.#server = createServer({ keepAliveTimeout: 60_000, requestTimeout: 0 }, listener);
+    this.#server.on("connection", (socket) => {
+      this.peakConnections = Math.max(this.peakConnections, ++connections);
+      socket.on("close", () => connections--);
+    });
+  }
+
+  get url(): string {
+    return `http://127.0.0.1:${this.#port}`;
+  }
+
+  async open(): Promise<void> {
+    while (!this.#server.listening) {
+      // Below the range that the system hands out, so that nothing takes the port while it is closed.
+      const port = this.#port || randomInt(20_000, 32_000);
+      try {
+        await once(this.#server.listen({ port, host: "127.0.0.1", backlog: 4096 }), "listening");
+        this.#port = port;
+      } catch (error) {
+        if (this.#port || error.code !== "EADDRINUSE") throw error;
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    const closed = new Promise((resolve) => this.#server.close(resolve));
+    this.#server.closeAllConnections();
+    await closed;
+  }
+}
