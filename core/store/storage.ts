@@ -11,9 +11,13 @@ import {
 
 /** Every path that a job can name: folders, and S3 once something asks for it. */
 export class Storage implements ObjectStore {
-  readonly requests: RequestCounts = { gets: 0, puts: 0 };
+  readonly requests: RequestCounts;
   readonly #folders = new FolderStore();
   #s3: ObjectStore | undefined;
+
+  constructor(requests: RequestCounts = { gets: 0, puts: 0, downloadedBytes: 0 }) {
+    this.requests = requests;
+  }
 
   async #open(path: string): Promise<ObjectStore> {
     if (!isS3Path(path)) return this.#folders;
