@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { CLIENT_VARIABLES } from "./localstack/settings.ts";
 
 const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const project = (name: string, include: string[], exclude: string[] = []) => ({
@@ -31,7 +32,18 @@ export default defineConfig({
     projects: [
       project("unit", ["test/**/*.test.ts"], ["test/{localstack,browser,slow}/**", "**/node_modules/**"]),
       project("slow", ["test/slow/**/*.test.ts"]),
-      project("localstack", ["test/localstack/**/*.test.ts"]),
+      {
+        extends: true,
+        test: {
+          name: "localstack",
+          include: ["test/localstack/**/*.test.ts"],
+          globalSetup: "test/support/localstack.ts",
+          env: CLIENT_VARIABLES,
+          // The files share one stack, and some check that its scratch is left as it was.
+          fileParallelism: false,
+          testTimeout: 300_000,
+        },
+      },
       project("browser", ["test/browser/**/*.test.ts"]),
     ],
   },
