@@ -1,0 +1,1 @@
+export { Flashover, type FlashoverProps } from "./flashover.ts";
