@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { Duration, RemovalPolicy, Size, Token } from "aws-cdk-lib";
+import { Duration, RemovalPolicy, Size, Token, Tokenization } from "aws-cdk-lib";
 import * as iam from "aws-cdk-lib/aws-iam";
 import type * as kms from "aws-cdk-lib/aws-kms";
 import * as lambda from "aws-cdk-lib/aws-lambda";
@@ -195,7 +195,7 @@ export class Flashover extends Construct {
         ...props.environment,
         [STACK_VARIABLES.protocol]: String(PROTOCOL_VERSION),
         [STACK_VARIABLES.scratch]: this.bucket.s3UrlForObject(),
-        [STACK_VARIABLES.concurrency]: Token.asString(props.concurrency ?? 1000),
+        [STACK_VARIABLES.concurrency]: Tokenization.stringifyNumber(props.concurrency ?? 1000),
       },
       role,
       logGroup,
