@@ -32,7 +32,7 @@ const DIAGNOSES: readonly [RegExp, (error: AwsError) => string][] = [
     (error) =>
       `its KMS key cannot be used (${quote(error)}); ` +
       (onLambda()
-        ? "name the key in the flashover stack and deploy it again"
+        ? "add the key to the stack's `dataKeys` setting and deploy it again"
         : "enable the key, and allow these credentials kms:Decrypt and kms:GenerateDataKey on it"),
   ],
   [
@@ -40,7 +40,7 @@ const DIAGNOSES: readonly [RegExp, (error: AwsError) => string][] = [
     (error) =>
       `access was denied (${quote(error)}); ` +
       (onLambda()
-        ? "name the bucket in the flashover stack and deploy it again"
+        ? "add the path to the stack's `read` or `write` setting and deploy it again"
         : "grant these credentials access, or choose others with AWS_PROFILE"),
   ],
 ];

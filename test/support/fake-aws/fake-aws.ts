@@ -32,7 +32,7 @@ export async function startFakeAws(options: FakeAwsOptions = {}): Promise<FakeAw
 }
 
 /** What S3 would bill for these requests. Deleting and aborting are free. */
-export function billedRequests(requests: readonly LoggedRequest[]): RequestCounts {
+export function billedRequests(requests: readonly LoggedRequest[]): Pick<RequestCounts, "gets" | "puts"> {
   const billed = requests.filter(
     ({ service, operation }) => service === "s3" && !/^(Delete|Abort)/.test(operation),
   );

@@ -1,0 +1,110 @@
+import { Semaphore } from "../concurrency.ts";
+import type {
+  Listing,
+  ObjectInfo,
+  ObjectStore,
+  ObjectWriter,
+  ReadOptions,
+  RequestCounts,
+} from "./object-store.ts";
+import { addressOf, folderAddressOf, isFolderKey, objectAddressOf, pathOf } from "./s3/address.ts";
+import { S3Connection } from "./s3/connection.ts";
+import { copyObject } from "./s3/copy.ts";
+import { deleteKeys, deleteObject } from "./s3/delete.ts";
+import { forEachPage } from "./s3/list.ts";
+import { putIfAbsent } from "./s3/put.ts";
+import { head, readInRanges, readWhole } from "./s3/read.ts";
+import { S3_TUNING, type S3Tuning } from "./s3/tuning.ts";
+import { PARTS_IN_FLIGHT, S3Writer, type WriterMemory } from "./s3/writer.ts";
+
+/** The console marks a folder with an object named like one, and Hadoop with a suffix. */
+const isFolderMarker = (key: string) => key.endsWith("/") || key.endsWith("_$folder$");
+
+/** Objects in S3, or in a store that speaks its protocol. An idle one keeps no process alive. */
+export class S3Store implements ObjectStore {
+  readonly #s3: S3Connection;
+  readonly #writerMemory: WriterMemory;
+
+  constructor(requests: RequestCounts, tuning: S3Tuning = S3_TUNING) {
+    this.#s3 = new S3Connection(requests, tuning);
+    this.#writerMemory = {
+      backlog: { freeBytes: tuning.backlogBytes },
+      uploading: new Semaphore(PARTS_IN_FLIGHT * tuning.partBytes),
+    };
+  }
+
+  async stat(path: string): Promise<ObjectInfo | undefined> {
+    const address = addressOf(path);
+    const object = isFolderKey(address.Key) ? undefined : await head(this.#s3, address);
+    return object && { path, size: object.ContentLength!, version: object.ETag! };
+  }
+
+  async list(folder: string, options: { readonly recursive: boolean }): Promise<Listing> {
+    const address = folderAddressOf(folder);
+    const { objects, folders }: Listing = { objects: [], folders: [] };
+    await forEachPage(this.#s3, address, options, (entries) => {
+      for (const entry of entries) {
+        const path = pathOf({ ...address, Key: entry.key });
+        // The nameless folder in "a//b" keeps its slash, without which it would be its own parent.
+        if (entry.kind === "prefix") folders.push(path.replace(/(?<!\/)\/$/, ""));
+        else if (!isFolderMarker(entry.key)) objects.push({ path, size: entry.size, version: entry.etag });
+      }
+    });
+    return { objects: objects.sort((a, b) => (a.path < b.path ? -1 : 1)), folders: folders.sort() };
+  }
+
+  async *read(path: string, options: ReadOptions): AsyncIterable<Buffer> {
+    yield* readInRanges(this.#s3, objectAddressOf(path), options);
+  }
+
+  async get(path: string): Promise<Buffer> {
+    return readWhole(this.#s3, objectAddressOf(path));
+  }
+
+  async put(path: string, bytes: Uint8Array, { ifAbsent = false } = {}): Promise<boolean> {
+    if (ifAbsent) return putIfAbsent(this.#s3, objectAddressOf(path), bytes);
+    const { partBytes } = this.#s3.tuning;
+    const writer = this.create(path);
+    for (let offset = 0; offset < bytes.length; offset += partBytes) {
+      try {
+        writer.write(bytes.subarray(offset, offset + partBytes));
+        await writer.ready();
+      } catch (error) {
+        await writer.abort();
+        throw error;
+      }
+    }
+    await writer.close();
+    return true;
+  }
+
+  create(path: string): ObjectWriter {
+    return new S3Writer(this.#s3, objectAddressOf(path), this.#writerMemory);
+  }
+
+  async move(from: Pick<ObjectInfo, "path" | "size">, to: string): Promise<void> {
+    if (from.path === to) return;
+    const source = objectAddressOf(from.path);
+    await copyObject(this.#s3, source, from.size, objectAddressOf(to));
+    await deleteObject(this.#s3, source);
+  }
+
+  async delete(paths: readonly string[]): Promise<void> {
+    const addresses = paths.map(objectAddressOf);
+    for (const bucket of new Set(addresses.map(({ Bucket }) => Bucket))) {
+      const keys = addresses.filter(({ Bucket }) => Bucket === bucket).map(({ Key }) => Key);
+      await deleteKeys(this.#s3, bucket, keys);
+    }
+  }
+
+  async deleteFolder(folder: string): Promise<void> {
+    const address = folderAddressOf(folder);
+    await forEachPage(this.#s3, address, { recursive: true }, (entries) =>
+      deleteKeys(
+        this.#s3,
+        address.Bucket,
+        entries.map(({ key }) => key),
+      ),
+    );
+  }
+}
