@@ -1,5 +1,6 @@
 // What the driver, the deployed function and the stack agree on.
-import type { RequestCounts } from "./store/object-store.ts";
+import type { ObjectStore } from "./store/object-store.ts";
+import type { TaskError } from "./task.ts";
 
 /** Raise this whenever a driver could no longer work with a function deployed before the change. */
 export const PROTOCOL_VERSION = 1;
@@ -30,18 +31,37 @@ export const SCRATCH_PREFIXES = {
   replay: "replay",
 } as const;
 
+/** An encoded value: inline when it fits the payload, otherwise in scratch. */
+export type Parcel = { readonly base64: string } | { readonly path: string };
+
 /** Lambda's limit on a synchronous request, and on its reply. */
 export const MAX_PAYLOAD_BYTES = 6 * 1024 * 1024;
+/** Leaves room for base64, and for a task's output with every character escaped. */
+const MAX_INLINE_BYTES = (2 / 3) * MAX_PAYLOAD_BYTES;
+export const MAX_OUTPUT_CHARS = 64 * 1024;
 
-/** An encoded value: inline when it fits the payload, otherwise in scratch. */
-export type Parcel = { readonly base64: string } | { readonly path: string; readonly size: number };
-
-/** Dollars for each thing that an invocation of this function uses. */
-export interface Rates {
-  readonly second: number;
-  readonly get: number;
-  readonly put: number;
+export async function packParcel(bytes: Buffer, store: ObjectStore, path: string): Promise<Parcel> {
+  if (bytes.length <= MAX_INLINE_BYTES) return { base64: bytes.toString("base64") };
+  await store.put(path, bytes);
+  return { path };
 }
+
+export async function unpackParcel(parcel: Parcel, store: ObjectStore): Promise<Buffer> {
+  return "path" in parcel ? store.get(parcel.path) : Buffer.from(parcel.base64, "base64");
+}
+
+/** What an invocation is billed for, beyond a flat fee. */
+export interface Usage {
+  readonly seconds: number;
+  readonly gets: number;
+  readonly puts: number;
+}
+
+/** Dollars for one of each. */
+export type Rates = Readonly<Record<keyof Usage, number>>;
+
+export const priceOf = (usage: Usage, rates: Rates) =>
+  usage.seconds * rates.seconds + usage.gets * rates.gets + usage.puts * rates.puts;
 
 export interface InvocationRequest {
   readonly protocol: number;
@@ -54,6 +74,8 @@ export interface InvocationRequest {
   readonly rates: Rates;
   /** Where the context keeps its `Allowances`. */
   readonly allowancesPath: string;
+  /** The context's folder under `data`. */
+  readonly dataFolder: string;
 }
 
 /**
@@ -65,15 +87,29 @@ export type Allowances = Readonly<Record<number, number>>;
 /** How often a running invocation reads `Allowances`. A shorter one never does. */
 export const POLL_INTERVAL_MS = 2000;
 
+/** The `errorType` with which the handler refuses a request of another version. */
+export const PROTOCOL_MISMATCH = "ProtocolMismatch";
+
+export type Ending =
+  /** The task ran to its end, well or badly. `result` is a `TaskResult`. */
+  | { readonly kind: "finished"; readonly result: Parcel }
+  | { readonly kind: "crashed"; readonly error: TaskError }
+  | { readonly kind: "allowanceSpent" }
+  | { readonly kind: "cancelled" | "timedOut" | "outOfMemory" };
+
+export interface TaskOutput {
+  stdout: string;
+  stderr: string;
+  /** Whether the task printed more than `MAX_OUTPUT_CHARS`. */
+  truncated: boolean;
+}
+
 export interface InvocationReply {
-  /** A `TaskResult`, or null if the allowance ran out first. */
-  readonly result: Parcel | null;
-  /** What the task printed, shortened. */
-  readonly output: string;
+  readonly ending: Ending;
+  readonly output: TaskOutput;
   /** Names the execution environment. */
   readonly worker: string;
   readonly coldStart: boolean;
-  readonly billedMs: number;
-  /** The task's requests and the handler's own. */
-  readonly requests: RequestCounts;
+  /** The task's and the handler's own. */
+  readonly usage: Usage;
 }

@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type Parcel,
+  POLL_INTERVAL_MS,
+  PROTOCOL_VERSION,
+  type Rates,
+} from "../../../core/lambda-protocol.ts";
+import type { AllowanceBoard } from "./allowance-board.ts";
+import type { Allowance, Budget } from "./budget.ts";
+import type { Delivery, FunctionClient } from "./function-client.ts";
+
+/** By this long after a cancellation is published, a running invocation has read it and ended. */
+const NOTICE_MS = POLL_INTERVAL_MS + 500;
+/** How long a cancelled invocation may take to reply before the driver hangs up. */
+const HANG_UP_MS = 3 * POLL_INTERVAL_MS;
+const REVIEW_INTERVAL_MS = 1000;
+
+export interface InvocationSettings {
+  readonly client: FunctionClient;
+  readonly board: AllowanceBoard;
+  readonly budget: Budget;
+  readonly rates: Rates;
+  readonly timeoutMs: number;
+  readonly dataFolder: string;
+}
+
+interface Running {
+  readonly id: number;
+  readonly allowance: Allowance;
+  readonly startedAt: number;
+}
+
+/** Sees each invocation to its end: raises its allowance while it runs, and cancels it when asked or lost. */
+export class Invocations {
+  readonly #settings: InvocationSettings;
+  readonly #running = new Set<Running>();
+  #nextId = 0;
+  #reviewTimer: NodeJS.Timeout | undefined;
+  #quietAt = 0;
+
+  constructor(settings: InvocationSettings) {
+    this.#settings = settings;
+  }
+
+  /** `seconds` is the longest that the invocation can have run. */
+  async run(
+    task: Parcel,
+    allowance: Allowance,
+    signal: AbortSignal,
+  ): Promise<Delivery & { seconds: number }> {
+    const { client, board, rates, dataFolder, timeoutMs } = this.#settings;
+    const running = { id: this.#nextId++, allowance, startedAt: performance.now() };
+    const { id, startedAt } = running;
+    const request = {
+      protocol: PROTOCOL_VERSION,
+      id,
+      task,
+      allowanceUsd: allowance.usd,
+      rates,
+      allowancesPath: board.path,
+      dataFolder,
+    };
+
+    const hangUp = new AbortController();
+    let hangUpTimer: NodeJS.Timeout | undefined;
+    const cancel = () => {
+      void this.#publishCancellation(id);
+      hangUpTimer = setTimeout(() => hangUp.abort(), HANG_UP_MS);
+    };
+    signal.addEventListener("abort", cancel);
+    this.#running.add(running);
+    this.#reviewTimer ??= setInterval(() => this.#review(), REVIEW_INTERVAL_MS).unref();
+
+    const delivery = await client.invoke(request, hangUp.signal);
+
+    this.#running.delete(running);
+    signal.removeEventListener("abort", cancel);
+    clearTimeout(hangUpTimer);
+
+    let endedAt = performance.now();
+    if (delivery.kind !== "lost") board.forget(id);
+    else if (!hangUp.signal.aborted) endedAt = await this.#recall(running, signal);
+    return { ...delivery, seconds: Math.min(endedAt - startedAt, timeoutMs) / 1000 };
+  }
+
+  /** Waits until no invocation that was lost can still be writing. */
+  async quiet(): Promise<void> {
+    await sleep(Math.max(0, this.#quietAt - performance.now()));
+  }
+
+  /** Cancels an invocation that will never reply, waiting for the network if need be. Returns when it will have ended. */
+  async #recall({ id, allowance, startedAt }: Running, signal: AbortSignal): Promise<number> {
+    const { rates, timeoutMs } = this.#settings;
+    const endsAnywayAt = startedAt + Math.min(timeoutMs, (allowance.usd / rates.seconds) * 1000);
+    while (!(await this.#publishCancellation(id))) {
+      if (signal.aborted || performance.now() > endsAnywayAt) return endsAnywayAt;
+      await sleep(REVIEW_INTERVAL_MS);
+    }
+    return (this.#quietAt = performance.now() + NOTICE_MS);
+  }
+
+  #publishCancellation(id: number): Promise<boolean> {
+    this.#settings.board.set(id, 0);
+    return this.#publish();
+  }
+
+  #publish(): Promise<boolean> {
+    return this.#settings.board.publish().then(
+      () => true,
+      () => false,
+    );
+  }
+
+  /** Raises the allowances that time alone has half used, early enough for their handlers to hear of it. */
+  #review(): void {
+    const { board, budget, rates } = this.#settings;
+    if (this.#running.size === 0) {
+      clearInterval(this.#reviewTimer);
+      this.#reviewTimer = undefined;
+      return;
+    }
+    const usedUsd = ({ startedAt }: Running) => ((performance.now() - startedAt) / 1000) * rates.seconds;
+    const due = [...this.#running].filter((running) => usedUsd(running) > running.allowance.usd / 2);
+    const allowances = due.map(({ allowance }) => allowance);
+    const raised = due.length > 0 && budget.raise(allowances, rates.seconds + rates.puts / due.length);
+    if (raised) for (const { id, allowance } of due) board.set(id, allowance.usd);
+    if (raised || board.stale) void this.#publish();
+  }
+}

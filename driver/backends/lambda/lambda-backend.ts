@@ -1,0 +1,167 @@
+import { createHash } from "node:crypto";
+import { PermanentError } from "../../../core/errors.ts";
+import { SCRATCH_PREFIXES } from "../../../core/lambda-protocol.ts";
+import { isS3Path } from "../../../core/store/object-store.ts";
+import type { Storage } from "../../../core/store/storage.ts";
+import { emptyMetrics, type Task } from "../../../core/task.ts";
+import { waitAtMost } from "../../../core/wait-at-most.ts";
+import { type Backend, type BackendInfo, type RunOptions, type TaskReport, zeroCost } from "../backend.ts";
+import { redeployCommand } from "./deploy-command.ts";
+import { ofDriverError } from "./outcomes.ts";
+import type { Stack } from "./stack.ts";
+import type { TaskLauncher } from "./task-launcher.ts";
+
+/** Cancelled tasks end sooner than this, unless the network is down. */
+const STOP_WAIT_MS = 7000;
+
+export interface LambdaBackendOptions {
+  readonly contextId: string;
+  readonly store: Storage;
+  readonly functionName: string;
+  /** In place of the stack's. */
+  readonly scratch?: string | undefined;
+  /** The stack's settings are the defaults of these two, and their upper limits. */
+  readonly parallelism?: number | undefined;
+  readonly memoryMb?: number | undefined;
+  readonly budgetUsd: number;
+  /** Tells the user something, on stderr. */
+  log(message: string): void;
+}
+
+interface Session {
+  readonly info: BackendInfo;
+  readonly launcher: TaskLauncher;
+}
+
+/** Runs each task attempt as an invocation of a deployed function. */
+export class LambdaBackend implements Backend {
+  readonly #options: LambdaBackendOptions;
+  readonly #bundles = new Map<string, Promise<string>>();
+  readonly #running = new Set<Promise<unknown>>();
+  #session: Promise<Session> | undefined;
+  #stopped: Promise<void> | undefined;
+
+  constructor(options: LambdaBackendOptions) {
+    this.#options = options;
+  }
+
+  async start(): Promise<BackendInfo> {
+    return (await this.#open()).info;
+  }
+
+  async shipModules(modules: readonly string[]): Promise<string | undefined> {
+    if (modules.length === 0) return undefined;
+    const sorted = [...new Set(modules)].sort();
+    const key = JSON.stringify(sorted);
+    let bundle = this.#bundles.get(key);
+    if (!bundle) {
+      this.#bundles.set(key, (bundle = this.#track(this.#upload(sorted))));
+      bundle.catch(() => this.#bundles.delete(key));
+    }
+    return bundle;
+  }
+
+  run(task: Task, { signal }: RunOptions): Promise<TaskReport> {
+    const report = this.#open().then(
+      ({ launcher }) => launcher.launch(task, signal),
+      (error: unknown): TaskReport => ({
+        outcome: ofDriverError(error),
+        metrics: emptyMetrics(),
+        worker: undefined,
+        coldStart: false,
+        cost: zeroCost(),
+      }),
+    );
+    return this.#track(report);
+  }
+
+  stop(): Promise<void> {
+    return (this.#stopped ??= this.#stop());
+  }
+
+  #open(): Promise<Session> {
+    if (this.#stopped) return Promise.reject(new PermanentError("The context has stopped."));
+    // A failure is not remembered: the user may have signed in since.
+    return (this.#session ??= this.#connect().catch((error: unknown) => {
+      this.#session = undefined;
+      throw error;
+    }));
+  }
+
+  async #connect(): Promise<Session> {
+    const { functionName, store, budgetUsd, log } = this.#options;
+    const [{ findStack }, { TaskLauncher }] = await Promise.all([
+      import("./stack.ts"),
+      import("./task-launcher.ts"),
+    ]);
+    const stack = await findStack(functionName);
+    const info = describe(stack, this.#options);
+    const launcher = new TaskLauncher({ stack, info, store, budgetUsd, log });
+    await launcher.open();
+    log(
+      `Using function ${functionName} in ${stack.region}: ${stack.memoryMb} MB, ` +
+        `up to ${info.parallelism} at once, within a budget of $${budgetUsd}.`,
+    );
+    return { info, launcher };
+  }
+
+  async #upload(modules: readonly string[]): Promise<string> {
+    const [{ info }, { bundleModules }] = await Promise.all([this.#open(), import("./module-bundle.ts")]);
+    const code = await bundleModules(modules);
+    const path = `${info.scratch.code}/modules/${createHash("sha256").update(code).digest("hex")}.cjs`;
+    await this.#options.store.put(path, Buffer.from(code));
+    return path;
+  }
+
+  /** `stop` must outwait everything that writes to scratch. */
+  #track<T>(work: Promise<T>): Promise<T> {
+    const forget = () => this.#running.delete(work);
+    this.#running.add(work);
+    work.then(forget, forget);
+    return work;
+  }
+
+  async #stop(): Promise<void> {
+    const session = await this.#session?.catch(() => undefined);
+    if (!session) return;
+    await waitAtMost(STOP_WAIT_MS, Promise.allSettled(this.#running));
+    await waitAtMost(STOP_WAIT_MS, session.launcher.close());
+
+    const { store, log } = this.#options;
+    const { code, data } = session.info.scratch;
+    try {
+      // Code goes first: an invocation that outlasted the wait then stops, and removes what it wrote.
+      await store.deleteFolder(code);
+      await store.deleteFolder(data);
+    } catch (error) {
+      log(`${code} and ${data} are left for the bucket's lifecycle rule. ${(error as Error).message}`);
+    }
+  }
+}
+
+function describe(stack: Stack, options: LambdaBackendOptions): BackendInfo {
+  const {
+    contextId,
+    parallelism = stack.concurrency,
+    memoryMb = stack.memoryMb,
+    scratch = stack.scratch,
+  } = options;
+  if (!isS3Path(scratch)) {
+    throw new PermanentError(
+      `Lambda cannot reach the scratch folder ${scratch}: give an s3:// prefix, or none to use the stack's bucket.`,
+    );
+  }
+  if (memoryMb > stack.memoryMb) {
+    throw new PermanentError(
+      `memoryMb is ${memoryMb}, but function ${stack.functionName} has ${stack.memoryMb} MB: ` +
+        `lower it, or run ${redeployCommand(stack.functionName, `memoryMb=${memoryMb}`)}.`,
+    );
+  }
+  const folder = (prefix: string) => `${scratch.replace(/\/+$/, "")}/${prefix}/${contextId}`;
+  return {
+    kind: "lambda",
+    parallelism: Math.min(parallelism, stack.concurrency),
+    memoryMb,
+    scratch: { code: folder(SCRATCH_PREFIXES.code), data: folder(SCRATCH_PREFIXES.data) },
+  };
+}
