@@ -3,6 +3,8 @@ import { createHash } from "node:crypto";
 export interface StoredObject {
   readonly bytes: Buffer;
   readonly etag: string;
+  /** Its x-amz-meta- headers. */
+  readonly metadata?: object;
   /** In Glacier: listed, but not readable. */
   readonly archived?: boolean;
 }
@@ -32,9 +34,13 @@ export class Bucket {
     return this.#objects.get(key);
   }
 
-  put(key: string, contents: Buffer | string, { archived = false, etag = "" } = {}): StoredObject {
+  put(
+    key: string,
+    contents: Buffer | string,
+    { archived = false, etag = "", metadata = {} } = {},
+  ): StoredObject {
     const bytes = typeof contents === "string" ? Buffer.from(contents) : contents;
-    const object = { bytes, etag: etag || etagOf(bytes), archived };
+    const object = { bytes, etag: etag || etagOf(bytes), archived, metadata };
     this.#objects.set(key, object);
     this.#sortedKeys = undefined;
     return object;

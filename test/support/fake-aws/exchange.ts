@@ -22,6 +22,7 @@ export async function runExchange({ incoming, response, request, fault, serve }:
 
   if (fault?.kind === "reset") return drop();
   if (fault?.kind === "stall") return dropAfter(fault.ms);
+  if (fault?.kind === "intercept") await fault.run(request);
   if (fault?.kind === "delay") await sleep(fault.ms, undefined, { ref: false });
 
   let reply: Reply;

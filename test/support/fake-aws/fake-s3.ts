@@ -43,7 +43,10 @@ export class FakeS3 {
   /** S3's own. A test may lower one that it cannot afford to reach. */
   readonly limits = { pageSize: 1000, minPartBytes: 5 * MIB, maxParts: 10_000, maxCopyBytes: 5 * 1024 * MIB };
   /** Multipart uploads that were neither completed nor aborted, by id. */
-  readonly openUploads = new Map<string, { path: string; parts: Map<number, StoredObject> }>();
+  readonly openUploads = new Map<
+    string,
+    { path: string; metadata: object; parts: Map<number, StoredObject> }
+  >();
   #buckets = new Map<string, Bucket>();
   #region: string;
 
@@ -94,7 +97,7 @@ export class FakeS3 {
         return getObject(call);
       case "PutObject":
         checkAbsent(call);
-        return { headers: { etag: bucket.put(key, body).etag } };
+        return { headers: { etag: bucket.put(key, body, { metadata: metadataOf(call) }).etag } };
       case "CopyObject":
         return { body: xml("CopyObjectResult", { ETag: bucket.put(key, this.#copySource(call)).etag }) };
       case "DeleteObject":
@@ -104,7 +107,7 @@ export class FakeS3 {
         return deleteObjects(call);
       case "CreateMultipartUpload": {
         const UploadId = randomUUID();
-        this.openUploads.set(UploadId, { path: request.path, parts: new Map() });
+        this.openUploads.set(UploadId, { path: request.path, metadata: metadataOf(call), parts: new Map() });
         return { body: xml("InitiateMultipartUploadResult", { UploadId }) };
       }
       case "UploadPart":
@@ -215,11 +218,17 @@ export class FakeS3 {
     checkAbsent(call);
     const digests = Buffer.from(etags.join("").replaceAll('"', ""), "hex");
     const etag = etagOf(digests).replace(/"$/, `-${parts.length}"`);
-    call.bucket.put(call.key, Buffer.concat(parts.map(({ bytes }) => bytes)), { etag });
+    call.bucket.put(call.key, Buffer.concat(parts.map(({ bytes }) => bytes)), {
+      etag,
+      metadata: upload.metadata,
+    });
     this.openUploads.delete(call.query.get("uploadId"));
     return { body: xml("CompleteMultipartUploadResult", { ETag: etag }) };
   }
 }
+
+const metadataOf = ({ headers }: Call) =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => name.startsWith("x-amz-meta-")));
 
 const preconditionFailed = () =>
   new ServiceError(
@@ -255,9 +264,10 @@ function parseRange(header: unknown): [first: number, last: number] | undefined 
 }
 
 function getObject({ bucket, key, headers, operation }: Call): Reply {
-  const { bytes, etag } = operation === "HeadObject" ? find(bucket, key) : readable(find(bucket, key));
+  const { bytes, etag, metadata } =
+    operation === "HeadObject" ? find(bucket, key) : readable(find(bucket, key));
   if ((headers["if-match"] ?? etag) !== etag) throw preconditionFailed();
-  const common = { etag, "last-modified": LAST_MODIFIED.toUTCString() };
+  const common = { ...metadata, etag, "last-modified": LAST_MODIFIED.toUTCString() };
   const range = parseRange(headers.range);
   if (!range) return { headers: common, body: bytes };
 

@@ -5,6 +5,8 @@ export type Fault =
   | { kind: "error"; status?: number; code?: string; message?: string }
   /** 503 SlowDown from S3, or 429 from Lambda. */
   | { kind: "throttle"; reason?: string }
+  /** Lets the test act at the moment the request arrives, then serves it. */
+  | { kind: "intercept"; run: (request: LoggedRequest) => unknown }
   /** Serves the request late. */
   | { kind: "delay"; ms: number }
   /** Does nothing and says nothing, for ever or until it drops the connection after `ms`. */

@@ -4,17 +4,17 @@ import { createServer, type RequestListener, type Server } from "node:http";
 
 /** A loopback port that can stop accepting connections and start again. */
 export class Listener {
+  connections = 0;
   /** The most connections that were ever open at once. */
   peakConnections = 0;
   #server: Server;
   #port = 0;
 
   constructor(listener: RequestListener) {
-    let connections = 0;
     this.#server = createServer({ keepAliveTimeout: 60_000, requestTimeout: 0 }, listener);
     this.#server.on("connection", (socket) => {
-      this.peakConnections = Math.max(this.peakConnections, ++connections);
-      socket.on("close", () => connections--);
+      this.peakConnections = Math.max(this.peakConnections, ++this.connections);
+      socket.on("close", () => this.connections--);
     });
   }
 

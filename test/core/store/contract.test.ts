@@ -1,0 +1,19 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, describe } from "vitest";
+import { FolderStore } from "../../../core/store/folder-store.ts";
+import { testObjectStoreContract } from "../../support/object-store-contract.ts";
+import { openStore, useFakeS3 } from "../../support/s3-fixture.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "store-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+describe("a folder", () => {
+  testObjectStoreContract(() => ({ store: new FolderStore(), root: folder }));
+});
+
+describe("S3, on the fake", () => {
+  useFakeS3();
+  testObjectStoreContract(() => ({ store: openStore().store, root: "s3://data" }));
+});

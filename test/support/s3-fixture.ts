@@ -1,0 +1,35 @@
+import { afterEach, beforeEach, vi } from "vitest";
+import { S3Store } from "../../core/store/s3-store.ts";
+import { S3_TUNING, type S3Tuning } from "../../core/store/s3/tuning.ts";
+import type { Bucket } from "./fake-aws/bucket.ts";
+import { type FakeAws, startFakeAws } from "./fake-aws/fake-aws.ts";
+
+export let aws: FakeAws;
+/** s3://data */
+export let bucket: Bucket;
+
+/** Gives each test of the file a fresh fake with one bucket, and points the SDK at it. */
+export function useFakeS3(): void {
+  beforeEach(async () => {
+    aws = await startFakeAws();
+    bucket = aws.s3.createBucket("data");
+    for (const [name, value] of Object.entries(aws.env)) vi.stubEnv(name, value);
+  });
+  afterEach(async () => {
+    vi.unstubAllEnvs();
+    await aws.stop();
+  });
+}
+
+/** A store that hardly pauses between tries, and races nothing unless `tuning` says when. */
+export function openStore(tuning: Partial<S3Tuning> = {}) {
+  const requests = { gets: 0, puts: 0, downloadedBytes: 0 };
+  const store = new S3Store(requests, {
+    ...S3_TUNING,
+    firstBackoffMs: 1,
+    maxBackoffMs: 10,
+    slowMs: 60_000,
+    ...tuning,
+  });
+  return { store, requests };
+}
