@@ -34,11 +34,16 @@ export class PendingPart {
 
   /** Hands over the bytes in one buffer, and lets go of them. */
   take(): Buffer {
-    const bytes = Buffer.concat(this.#chunks, this.size);
-    if (this.#overflow !== undefined) {
-      readSync(this.#overflow, bytes, this.#bytesInMemory, this.size - this.#bytesInMemory, 0);
+    const bytes = Buffer.allocUnsafe(this.size);
+    let filled = 0;
+    for (const chunk of this.#chunks) {
+      bytes.set(chunk, filled);
+      filled += chunk.length;
     }
+    if (this.#overflow !== undefined)
+      filled += readSync(this.#overflow, bytes, filled, this.size - filled, 0);
     this.discard();
+    if (filled < this.size) throw new Error("A temporary file of data on its way to S3 came back short");
     return bytes;
   }
 
