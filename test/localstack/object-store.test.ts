@@ -1,13 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { S3 } from "@aws-sdk/client-s3";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { clientConfig } from "../../core/aws/client-config.ts";
 import { readRange } from "../../core/store/object-store.ts";
 import { patternedBytes, testObjectStoreContract } from "../support/object-store-contract.ts";
 import { openStore } from "../support/s3-fixture.ts";
 
+// Send checksums, as the store does on AWS. The fake covers the default for other endpoints.
+vi.stubEnv("AWS_REQUEST_CHECKSUM_CALCULATION", "WHEN_SUPPORTED");
+
 const Bucket = `contract-${randomUUID()}`;
 const root = `s3://${Bucket}`;
-const s3 = new S3({ forcePathStyle: true });
+const s3 = new S3({ ...clientConfig({ maxSockets: 1, silenceMs: 60_000 }), forcePathStyle: true });
 const { store } = openStore();
 
 beforeAll(() => s3.createBucket({ Bucket }));

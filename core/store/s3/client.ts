@@ -24,7 +24,9 @@ export async function createClient(
   if (await client.config.serviceConfiguredEndpoint?.()) {
     // Stores other than AWS's seldom have a host name for each bucket, and some refuse optional checksums.
     client.config.forcePathStyle = true;
-    client.config.requestChecksumCalculation = async () => "WHEN_REQUIRED";
+    if (process.env.AWS_REQUEST_CHECKSUM_CALCULATION === undefined) {
+      client.config.requestChecksumCalculation = async () => "WHEN_REQUIRED";
+    }
   }
   if (["1", "true"].includes(process.env[REQUESTER_PAYS_VARIABLE] ?? "")) payAsRequester(client);
   countRequests(client, requests);
