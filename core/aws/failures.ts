@@ -1,6 +1,7 @@
 /** What the SDK, or Node beneath it, may attach to an error. */
 export interface AwsError extends Error {
   readonly code?: string;
+  readonly syscall?: string;
   readonly $metadata?: {
     readonly httpStatusCode?: number;
     readonly clockSkewCorrected?: boolean;
@@ -21,7 +22,8 @@ export type FailureKind =
 
 const NO_CONNECTION =
   /\b(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|ENETUNREACH|ENETDOWN|EHOSTUNREACH|EHOSTDOWN|EADDRNOTAVAIL|EMFILE)\b|connect ETIMEDOUT|did not establish a connection/;
-const LOST_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT|ERR_STREAM_PREMATURE_CLOSE)$/;
+const BROKEN_CONNECTION =
+  /^(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT|ERR_STREAM_PREMATURE_CLOSE|HPE_)|BAD_RECORD_MAC/;
 const TRANSIENT_NAMES = new Set([
   "TimeoutError",
   "RequestTimeout",
@@ -31,20 +33,27 @@ const TRANSIENT_NAMES = new Set([
   "ConditionalRequestConflict",
 ]);
 const THROTTLED_NAMES = /SlowDown|Throttl/;
+/** Lambda reports a key that it cannot use as a 502. */
+const UNUSABLE_KEY_NAMES = /^KMS(AccessDenied|Disabled|InvalidState|NotFound)/;
 
 export const httpStatus = (error: unknown) => (error as AwsError | undefined)?.$metadata?.httpStatusCode;
 
 export function failureKind(thrown: unknown): FailureKind {
   if (!(thrown instanceof Error)) return "permanent";
-  const { name, message, code = "", $metadata }: AwsError = thrown;
+  const { name, message, code = "", syscall, $metadata }: AwsError = thrown;
   const status = $metadata?.httpStatusCode;
 
+  // Whatever its code, an open connection failed, so the request may have gone out.
+  if (syscall === "read" || syscall === "write") return "transient";
+  // Node aggregates its failures to connect to each of a host's addresses.
+  if (thrown instanceof AggregateError) return "unreachable";
   // A credential provider that cannot reach its own service keeps only the message.
   if (status === undefined && NO_CONNECTION.test(`${code} ${message}`)) return "unreachable";
   if (status === 429 || THROTTLED_NAMES.test(name)) return "throttled";
   const sdkCorrectedItself = $metadata?.clockSkewCorrected || $metadata?.credentialsInvalidated;
-  const serverFailed = status !== undefined && status >= 500 && status !== 501;
-  return serverFailed || sdkCorrectedItself || TRANSIENT_NAMES.has(name) || LOST_CONNECTION.test(code)
+  const serverFailed =
+    status !== undefined && status >= 500 && status !== 501 && !UNUSABLE_KEY_NAMES.test(name);
+  return serverFailed || sdkCorrectedItself || TRANSIENT_NAMES.has(name) || BROKEN_CONNECTION.test(code)
     ? "transient"
     : "permanent";
 }

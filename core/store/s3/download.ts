@@ -94,14 +94,15 @@ export class Download {
     }
   }
 
-  #check({ ETag, ContentRange, ContentLength }: GetObjectCommandOutput, offset: number): void {
+  #check({ ETag, ContentRange, ContentLength = NaN }: GetObjectCommandOutput, offset: number): void {
     const path = pathOf(this.#address);
     if (unquoted((this.#version ??= ETag)) !== unquoted(ETag)) throw new ObjectChangedError(path);
     const firstByte = Number(/\d+/.exec(ContentRange ?? "0"));
-    if (firstByte !== this.#start + offset || ContentLength === undefined) {
+    const wanted = this.#buffer ? this.#buffer.length - offset : ContentLength;
+    if (firstByte !== this.#start + offset || !(ContentLength <= wanted)) {
       throw new PermanentError(`Cannot read ${path}: the server did not send the range that was asked for.`);
     }
-    if (this.#buffer && offset + ContentLength < this.#buffer.length) throw new ObjectMissingError(path);
+    if (ContentLength < wanted) throw new ObjectMissingError(path);
   }
 }
 

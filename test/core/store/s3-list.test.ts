@@ -72,3 +72,10 @@ test("a listing whose later page is refused fails rather than come back short", 
     /Cannot list s3:\/\/data\/: access/,
   );
 });
+
+test.each(["cutBody", "stallBody", "stall"])("a page that meets a %s is asked for again", async (kind) => {
+  bucket.put("a", "");
+  aws.faults.add({ times: 1, fault: { kind } });
+  const listing = await openStore({ slowMs: 50 }).store.list("s3://data", { recursive: true });
+  expect(paths(listing)).toEqual(["s3://data/a"]);
+});

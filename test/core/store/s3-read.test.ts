@@ -120,10 +120,10 @@ test("a whole object replaced while its cut body is resumed is read afresh", asy
   expect(String(await store.get(PATH))).toBe("replaced");
 });
 
-test("a server that ignores the range is refused rather than believed", async () => {
+test.each([0, 5])("a server that ignores a range from %i is refused rather than believed", async (start) => {
   const { store } = storeWithObject();
   failFirstGet({ kind: "intercept", run: ({ headers }) => delete headers.range });
-  await expect(readRange(store, PATH, { start: 5, end: 9 })).rejects.toThrow(/did not send the range/);
+  await expect(readRange(store, PATH, { start, end: 9 })).rejects.toThrow(/did not send the range/);
 });
 
 test("an archived object is named at once, with the way to restore it", async () => {
