@@ -1,5 +1,5 @@
 // Bundles each entry point into dist/. One file starts several times faster than a tree of modules.
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { build } from "esbuild";
 
 const present = (entries) =>
@@ -43,4 +43,18 @@ await build({
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   },
+});
+
+// The web UI is served from these files alone.
+const licenceOf = (name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`;
+await build({
+  entryPoints: ["main.tsx", "style.css", "index.html", "icon.svg"].map((file) => `driver/ui/client/${file}`),
+  loader: { ".html": "copy", ".svg": "copy" },
+  banner: { js: `/*!\n${["preact", "@dagrejs/dagre", "@dagrejs/graphlib"].map(licenceOf).join("\n")}*/` },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2023",
+  logLevel: "warning",
+  outdir: "dist/ui",
 });

@@ -62,7 +62,7 @@ function spill({ totals, accepted, counts, info }: StageState): Finding | undefi
   return {
     kind: "spill",
     finding: `${formatCount(spilled)} of ${plural(accepted.length, "task")} had more data than memory, and spilled ${formatBytes(totals.spilledBytes)}.`,
-    remedy: `Give this stage more partitions than its ${formatCount(info.tasks)}, so that each is smaller, or raise memoryMb.`,
+    remedy: `Raise memoryMb or, unless a single key is to blame, give this stage more partitions than its ${formatCount(info.tasks)}.`,
   };
 }
 
@@ -70,7 +70,7 @@ function tinyTasks(stage: StageState): Finding | undefined {
   const tasks = stage.accepted.length;
   if (tasks < TINY_MIN_TASKS || stage.quantile("runMs", 0.95) >= TINY_TASK_MS) return undefined;
   const allWorkMs = (stage.totals.runMs * stage.partitions) / Math.max(1, stage.done);
-  const enough = Math.max(stage.lanes, Math.ceil(allWorkMs / GOOD_TASK_MS));
+  const enough = Math.max(stage.lanes, Math.ceil(Number((allWorkMs / GOOD_TASK_MS).toPrecision(2))));
   if (2 * enough > tasks) return undefined;
   const how =
     stage.info.parents.length > 0

@@ -1,0 +1,28 @@
+import { useEffect, useState } from "preact/hooks";
+import type { Views } from "../api.ts";
+
+/** The part of the address after `#/`, such as `job?id=3`. It is also the path of the view under `api/`. */
+export const currentRoute = () => location.hash.slice(2) || "jobs";
+
+export const viewName = (route: string) => route.split("?")[0] as keyof Views;
+
+export const queryOf = (route = currentRoute()) => new URLSearchParams(route.split("?")[1]);
+
+export function useRoute(): string {
+  const [route, setRoute] = useState(currentRoute);
+  useEffect(() => addEventListener("hashchange", () => setRoute(currentRoute())), []);
+  return route;
+}
+
+/** A link to a view of the same context. */
+export function linkTo(view: keyof Views, id?: number): string {
+  const app = queryOf().get("app");
+  return link(view, { ...(id !== undefined && { id: String(id) }), ...(app !== null && { app }) });
+}
+
+/** A link to the present view, with part of its query changed. */
+export const linkWith = (changes: Record<string, string>) =>
+  link(viewName(currentRoute()), { ...Object.fromEntries(queryOf()), ...changes });
+
+export const link = (view: keyof Views, query: Record<string, string>) =>
+  `#/${view}?${new URLSearchParams(query)}`.replace(/\?$/, "");
