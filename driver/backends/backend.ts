@@ -20,6 +20,10 @@ export interface Cost {
 
 export const zeroCost = (): Cost => ({ usd: 0, invocations: 0, gbSeconds: 0, gets: 0, puts: 0 });
 
+export function addCost(total: Cost, cost: Cost): void {
+  for (const key of Object.keys(total) as (keyof Cost)[]) total[key] += cost[key];
+}
+
 /** How one task attempt ended. */
 export interface TaskReport extends TaskResult {
   /** The local worker or Lambda environment that ran it, where known. */

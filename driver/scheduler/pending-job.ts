@@ -1,0 +1,51 @@
+import { type Cost, zeroCost } from "../backends/backend.ts";
+import { JobCancelledError } from "../errors.ts";
+import type { EventBus } from "../events.ts";
+import type { Failure } from "./messages.ts";
+
+/** Unless the job is streaming, a rollback may deliver an index again, and the last delivery stands. */
+export type ResultHandler = (index: number, frames: Uint8Array) => void;
+
+/** The caller's side of a job: its result handler, its promise and its bill. */
+export class PendingJob {
+  readonly id: number;
+  readonly done: Promise<number[]>;
+  readonly cost: Cost = zeroCost();
+  /** Set the moment the shell aborts the job, since the core may already have issued more results, or success. */
+  failure: Failure | undefined;
+  readonly onResult: ResultHandler | undefined;
+  readonly #events: EventBus;
+  #resolve!: (blockSizes: number[]) => void;
+  #reject!: (error: Error) => void;
+
+  constructor(id: number, events: EventBus, onResult?: ResultHandler) {
+    this.id = id;
+    this.#events = events;
+    this.onResult = onResult;
+    this.done = new Promise((resolve, reject) => ([this.#resolve, this.#reject] = [resolve, reject]));
+  }
+
+  succeed(blockSizes: number[]): void {
+    this.#events.emit({
+      kind: "jobEnd",
+      time: Date.now(),
+      jobId: this.id,
+      status: "succeeded",
+      cost: this.cost,
+    });
+    this.#resolve(blockSizes);
+  }
+
+  fail(error: Error): void {
+    const { name, message, cause } = error;
+    this.#events.emit({
+      kind: "jobEnd",
+      time: Date.now(),
+      jobId: this.id,
+      status: error instanceof JobCancelledError ? "cancelled" : "failed",
+      error: { name, message, stack: cause instanceof Error ? cause.stack : undefined },
+      cost: this.cost,
+    });
+    this.#reject(error);
+  }
+}

@@ -1,0 +1,300 @@
+import { inspect } from "node:util";
+import type { StagePlan } from "../../core/plan.ts";
+import {
+  cacheFolder,
+  emptyMetrics,
+  type PlanRef,
+  shuffleFolder,
+  type Task,
+  type TaskError,
+} from "../../core/task.ts";
+import { addCost, type Backend, type TaskReport, zeroCost } from "../backends/backend.ts";
+import { JobCancelledError } from "../errors.ts";
+import type { EventBus, TaskStart } from "../events.ts";
+import type { LineageNode } from "../lineage/node.ts";
+import { plural } from "../units.ts";
+import { DagScheduler } from "./dag-scheduler.ts";
+import { failedPartitions, jobFailed, type TaskFailure } from "./failure-message.ts";
+import type {
+  Command,
+  Failure,
+  JobRequest,
+  JobResult,
+  Launch,
+  MapStageJobRequest,
+  ResultJobRequest,
+  SchedulerEvent,
+} from "./messages.ts";
+import { PendingJob, type ResultHandler } from "./pending-job.ts";
+import { PlanPublisher, type PlanPublisherOptions } from "./plan-publisher.ts";
+import { findLost } from "./store-check.ts";
+import { taskEndEvent, taskStartEvent } from "./task-events.ts";
+
+export interface SchedulerOptions extends PlanPublisherOptions {
+  readonly backend: Pick<Backend, "shipModules" | "run">;
+  readonly events: EventBus;
+  readonly closures: PlanPublisherOptions["closures"] & { restoreError(error: TaskError): Error };
+  /** The most of the driver's memory that one job's results may take. */
+  readonly maxResultBytes: number;
+  /** @default 4 */
+  readonly maxTaskAttempts?: number | undefined;
+  /** Whether a straggler gets a second copy. */
+  readonly speculation: boolean;
+  onAccumulatorUpdates(updates: Uint8Array): void;
+  /** Saves what replaying a failed task takes, and returns the command to print. */
+  describeFailure?(failed: { task: Task; plan: StagePlan; partition: number }): Promise<string | undefined>;
+}
+
+interface RunningTask {
+  readonly start: TaskStart;
+  readonly controller: AbortController;
+  report?: TaskReport;
+}
+
+/** The shell around `DagScheduler`: it turns calls, timers and replies into events, and carries out the commands. */
+export class Scheduler {
+  readonly #options: SchedulerOptions;
+  readonly #core: DagScheduler;
+  readonly #plans: PlanPublisher;
+  readonly #inbox: SchedulerEvent[] = [];
+  readonly #jobs = new Map<number, PendingJob>();
+  readonly #tasks = new Map<number, RunningTask>();
+  readonly #timers = new Map<string, NodeJS.Timeout>();
+  /** Every job, task and deletion under way. */
+  readonly #work = new Set<Promise<unknown>>();
+  #replaysSaved = Promise.resolve(undefined);
+
+  constructor(options: SchedulerOptions) {
+    this.#options = options;
+    this.#core = new DagScheduler({ ...options, maxTaskAttempts: options.maxTaskAttempts ?? 4 });
+    this.#plans = new PlanPublisher(options);
+  }
+
+  async submitJob({
+    onResult,
+    ...request
+  }: ResultJobRequest & { readonly onResult: ResultHandler }): Promise<void> {
+    checkPartitions(request);
+    await this.#submit(request, onResult);
+  }
+
+  /** Runs a shuffle's map stage, and resolves with the bytes in each of its blocks. */
+  submitMapStage(request: MapStageJobRequest): Promise<number[]> {
+    return this.#submit(request);
+  }
+
+  cancelJob(jobId: number, reason?: unknown): void {
+    this.#abortJob(jobId, { kind: "cancelled", reason });
+  }
+
+  /** Cancels every job that needs the stage. */
+  cancelStage(stageId: number): void {
+    const failure = { kind: "cancelled", reason: `its stage ${stageId} was cancelled` } as const;
+    this.#dispatch({ kind: "stageAborted", stageId, failure });
+  }
+
+  cancelAllJobs(reason?: unknown): void {
+    for (const jobId of Array.from(this.#jobs.keys())) this.cancelJob(jobId, reason);
+  }
+
+  async releaseShuffle(shuffleId: number): Promise<void> {
+    this.#dispatch({ kind: "shuffleReleased", shuffleId });
+    const { store, info } = this.#options;
+    await this.#cleanUp(() => store.deleteFolder(shuffleFolder(info.scratch.data, shuffleId)));
+  }
+
+  async releaseCache(node: number): Promise<void> {
+    this.#dispatch({ kind: "cacheReleased", node });
+    const { store, info } = this.#options;
+    await this.#cleanUp(() => store.deleteFolder(cacheFolder(info.scratch.data, node)));
+  }
+
+  preferredLocations(node: LineageNode, partition: number): string[] {
+    return this.#core.preferredLocations(node, partition);
+  }
+
+  /** Resolves once no job is running, abandoned tasks have ended, and deletions are done. */
+  async idle(): Promise<void> {
+    while (this.#work.size > 0) await Promise.all(this.#work);
+  }
+
+  #submit(request: JobRequest, onResult?: ResultHandler): Promise<number[]> {
+    const job = new PendingJob(request.id, this.#options.events, onResult);
+    this.#jobs.set(job.id, job);
+    this.#track(job.done.catch(ignore));
+    this.#dispatch({ kind: "jobSubmitted", request });
+    return job.done;
+  }
+
+  #abortJob(jobId: number, failure: Failure): void {
+    const job = this.#jobs.get(jobId);
+    if (!job) return;
+    job.failure ??= failure;
+    this.#dispatch({ kind: "jobAborted", jobId, failure });
+  }
+
+  /** Listeners and result handlers may call back in. Their events wait until the current one is done with. */
+  #dispatch(event: SchedulerEvent): void {
+    if (this.#inbox.push(event) > 1) return;
+    try {
+      for (const next of this.#inbox) {
+        for (const command of this.#core.handle(next, performance.now())) this.#perform(command);
+      }
+    } finally {
+      this.#inbox.length = 0;
+    }
+  }
+
+  #perform(command: Command): void {
+    const { events, store } = this.#options;
+    switch (command.kind) {
+      case "launchTask":
+        return this.#track(this.#run(command.launch));
+      case "stopTask":
+        return this.#tasks.get(command.taskId)!.controller.abort();
+      case "reportTask":
+        return this.#report(command.taskId, command.accepted);
+      case "accumulate":
+        return this.#accumulate(command.updates);
+      case "deliver":
+        return this.#deliver(command.jobId, command.index, command.frames);
+      case "endJob":
+        return this.#endJob(command.jobId, command.result);
+      case "setTimer":
+        return this.#setTimer(command.name, command.delayMs, command.event);
+      case "clearTimer":
+        clearTimeout(this.#timers.get(command.name));
+        return void this.#timers.delete(command.name);
+      case "checkStore": {
+        const { stageId, folders } = command;
+        return this.#track(
+          findLost(store, folders).then((lostPaths) =>
+            this.#dispatch({ kind: "storeChecked", stageId, lostPaths }),
+          ),
+        );
+      }
+      case "discard":
+        return void this.#cleanUp(() => store.delete([command.path]));
+      case "forgetStage":
+        return void this.#cleanUp(() => this.#plans.forget(command.stageId));
+      case "announce":
+        return events.emit({ ...command.notice, time: Date.now() });
+    }
+  }
+
+  async #run(launch: Launch): Promise<void> {
+    const running: RunningTask = {
+      start: taskStartEvent(launch, Date.now()),
+      controller: new AbortController(),
+    };
+    const { stage, task, preferredWorker } = launch;
+    const { signal } = running.controller;
+    this.#tasks.set(task.id, running);
+    this.#options.events.emit(running.start);
+
+    const published = await this.#plans.planOf(stage).catch((error: unknown) => {
+      this.#dispatch({ kind: "stageAborted", stageId: stage.id, failure: { kind: "threw", error, stage } });
+    });
+    running.report =
+      published && !signal.aborted
+        ? await this.#options.backend.run(this.#withPlan(task, published.ref), { signal, preferredWorker })
+        : neverRan();
+    const { outcome, worker } = running.report;
+    this.#dispatch({ kind: "taskEnded", taskId: task.id, outcome, worker });
+  }
+
+  #withPlan(task: Launch["task"], plan: PlanRef): Task {
+    const { info, maxResultBytes } = this.#options;
+    return { ...task, plan, scratch: info.scratch.data, memoryMb: info.memoryMb, maxResultBytes };
+  }
+
+  #report(taskId: number, accepted: boolean): void {
+    const { events, closures } = this.#options;
+    const { start, report } = this.#tasks.get(taskId)!;
+    this.#tasks.delete(taskId);
+    const job = this.#jobs.get(start.jobId);
+    if (job) addCost(job.cost, report!.cost);
+    events.emit(taskEndEvent(start, report!, accepted, (error) => closures.restoreError(error)));
+  }
+
+  #accumulate(updates: Uint8Array): void {
+    try {
+      this.#options.onAccumulatorUpdates(updates);
+    } catch (error) {
+      console.error("flashover: a task's additions to an accumulator could not be merged:", error);
+    }
+  }
+
+  #deliver(jobId: number, index: number, frames: Uint8Array): void {
+    const job = this.#jobs.get(jobId)!;
+    try {
+      if (!job.failure) job.onResult?.(index, frames);
+    } catch (error) {
+      this.#abortJob(jobId, { kind: "threw", error });
+    }
+  }
+
+  #endJob(jobId: number, coreResult: JobResult): void {
+    const job = this.#jobs.get(jobId)!;
+    this.#jobs.delete(jobId);
+    const result = job.failure ?? coreResult;
+    if (result.kind === "succeeded") return job.succeed(result.blockSizes);
+    if (result.kind === "cancelled") return job.fail(new JobCancelledError(jobId, result.reason));
+    if (result.kind !== "taskFailed") return job.fail(jobFailed(jobId, result));
+
+    const cause = this.#options.closures.restoreError(result.outcome.error);
+    // Failing to save a replay must not hide the failure itself.
+    const saved = this.#saveReplay(result).catch(ignore);
+    this.#replaysSaved = Promise.all([this.#replaysSaved, saved]).then(ignore);
+    void saved.then((replay) => job.fail(jobFailed(jobId, result, { cause, replay })));
+  }
+
+  async #saveReplay(failure: TaskFailure): Promise<string | undefined> {
+    const { plan, ref } = await this.#plans.planOf(failure.stage);
+    const partition = failedPartitions(failure)[0]!;
+    return this.#options.describeFailure?.({ task: this.#withPlan(failure.task, ref), plan, partition });
+  }
+
+  /** A replay that is being saved may yet read what is to be deleted. What cannot be deleted goes with the context. */
+  #cleanUp(deletion: () => Promise<void>): Promise<void> {
+    const done = this.#replaysSaved.then(deletion).catch(ignore);
+    this.#track(done);
+    return done;
+  }
+
+  #setTimer(name: string, delayMs: number, event: SchedulerEvent): void {
+    const fire = () => {
+      this.#timers.delete(name);
+      this.#dispatch(event);
+    };
+    // The jitter keeps drivers that were throttled together from trying again together.
+    this.#timers.set(name, setTimeout(fire, delayMs * (1 + Math.random() / 4)));
+  }
+
+  #track(work: Promise<unknown>): void {
+    this.#work.add(work);
+    void work.finally(() => this.#work.delete(work));
+  }
+}
+
+const ignore = () => undefined;
+
+function neverRan(): TaskReport {
+  return {
+    outcome: { kind: "cancelled" },
+    metrics: emptyMetrics(),
+    worker: undefined,
+    coldStart: false,
+    cost: zeroCost(),
+  };
+}
+
+function checkPartitions({ node, partitions, name, callSite }: ResultJobRequest): void {
+  for (const partition of partitions) {
+    if (Number.isInteger(partition) && partition >= 0 && partition < node.numPartitions) continue;
+    const has = plural(node.numPartitions, "partition");
+    throw new RangeError(
+      `${name} at ${callSite} asks for partition ${inspect(partition)} of an RDD that has ${has}`,
+    );
+  }
+}

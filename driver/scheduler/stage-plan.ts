@@ -1,0 +1,59 @@
+import type { Closure, ClosureNeeds, SharedValueRef, ShippedClass } from "../../core/closure.ts";
+import type { StageOutput, StagePlan } from "../../core/plan.ts";
+import type { Stage } from "./stage.ts";
+
+/** A stage's plan, but for the bundle that its `needs` call for. */
+export function buildPlan(stage: Stage, contextId: string, classes: readonly ShippedClass[]): StagePlan {
+  const nodes = stage.pipeline.nodes.map(({ id, lineage, operator, parents }) => ({
+    id,
+    name: lineage.name,
+    callSite: lineage.callSite,
+    operator,
+    parents: parents.map(({ node, mapping }) => ({ id: node.id, mapping })),
+  }));
+  const output = outputOf(stage);
+  const needs = gatherNeeds([nodes.map(({ operator }) => operator), output, classes]);
+  return { contextId, nodes, root: stage.pipeline.root.id, output, classes, needs };
+}
+
+function outputOf(stage: Stage): StageOutput {
+  if (stage.kind === "result") return { kind: "result" };
+  const { shuffleId, write, name, callSite } = stage.dependency;
+  return { kind: "shuffle", shuffleId, write, name, callSite };
+}
+
+/** Adds up the needs of every closure within some plain data, and of the shared values that those refer to. */
+function gatherNeeds(data: object): ClosureNeeds {
+  const modules = new Set<string>();
+  const shared = new Map<string, SharedValueRef>();
+  // A set is visited in order of insertion, so it is both the queue and the record of what has been seen.
+  const found = new Set([data]);
+  const addNeeds = (needs: ClosureNeeds) => {
+    for (const module of needs.modules) modules.add(module);
+    for (const ref of needs.shared) shared.set(ref.id, ref);
+  };
+  for (const value of found) {
+    if (isClosure(value)) addNeeds(value);
+    else if (!ArrayBuffer.isView(value)) {
+      for (const child of Object.values(value))
+        if (typeof child === "object" && child !== null) found.add(child);
+    }
+  }
+  for (const ref of shared.values()) addNeeds(needsOf(ref));
+  return { modules: [...modules].sort(), shared: [...shared.values()] };
+}
+
+function isClosure(value: object): value is Closure {
+  return "code" in value && "modules" in value && "data" in value && value.data instanceof Uint8Array;
+}
+
+function needsOf(ref: SharedValueRef): ClosureNeeds {
+  switch (ref.kind) {
+    case "broadcast":
+      return ref.needs;
+    case "accumulator":
+      return ref.add;
+    case "perWorker":
+      return ref.lifecycle;
+  }
+}

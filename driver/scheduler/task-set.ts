@@ -1,0 +1,125 @@
+import type { Stage } from "./stage.ts";
+import type { PlannedTask } from "./task-planner.ts";
+
+/** Stragglers are looked for once this share of a stage's tasks has succeeded. */
+const SPECULATION_QUANTILE = 0.75;
+/** A straggler has run this many times longer than the median task, and for longer than a cold start explains. */
+const SPECULATION_MULTIPLIER = 3;
+const SPECULATION_MIN_MS = 2000;
+
+/** One task of a stage attempt, over all the attempts that it takes. */
+export interface TaskState {
+  /** Those not yet published. The task is finished when none is left. */
+  readonly partitions: Set<number>;
+  readonly preferredWorker: string | undefined;
+  /** The ids of its running attempts: two at most. */
+  readonly running: Set<number>;
+  queued: boolean;
+  started: number;
+  failures: number;
+  speculated: boolean;
+}
+
+/** The tasks of one stage attempt: which are finished, which wait for a slot, and which lag. */
+export class TaskSet {
+  readonly stage: Stage;
+  readonly stageAttempt: number;
+  readonly #unfinished = new Map<number, TaskState>();
+  /** A stack for each preferred worker, so that a retry goes first and a doomed job fails early. */
+  readonly #queues = new Map<string | undefined, TaskState[]>();
+  readonly #durations: number[] = [];
+  readonly #size: number;
+  #stragglerMs: number | undefined;
+
+  constructor(stage: Stage, tasks: readonly PlannedTask[]) {
+    this.stage = stage;
+    this.stageAttempt = stage.stageAttempt;
+    this.#size = tasks.length;
+    for (const task of tasks.toReversed()) this.#add(task, { started: 0, failures: 0 });
+  }
+
+  get finished(): boolean {
+    return this.#unfinished.size === 0;
+  }
+
+  get hasQueued(): boolean {
+    for (const [worker, queue] of this.#queues) {
+      // A late attempt may have finished a task while it waited.
+      while (queue.at(-1)?.partitions.size === 0) queue.pop();
+      if (queue.length > 0) return true;
+      this.#queues.delete(worker);
+    }
+    return false;
+  }
+
+  /** Takes a task whose worker is free or, rather than leave a slot empty, any other. */
+  dequeue(isBusy: (worker: string) => boolean): TaskState | undefined {
+    while (this.hasQueued) {
+      const queues = [...this.#queues].filter(([, queue]) => queue.length > 0);
+      const [, queue] = queues.find(([worker]) => worker === undefined || !isBusy(worker)) ?? queues[0]!;
+      const task = queue.pop()!;
+      task.queued = false;
+      if (task.partitions.size > 0) return task;
+    }
+    return undefined;
+  }
+
+  enqueue(task: TaskState): void {
+    if (task.queued) return;
+    task.queued = true;
+    const queue = this.#queues.get(task.preferredWorker);
+    if (queue) queue.push(task);
+    else this.#queues.set(task.preferredWorker, [task]);
+  }
+
+  /** Gives each partition of a task that proved too large a task of its own. */
+  split(task: TaskState): void {
+    for (const partition of [...task.partitions].toReversed()) {
+      this.#add({ partitions: [partition], preferredWorker: task.preferredWorker }, task);
+    }
+    task.partitions.clear();
+  }
+
+  /** Notes that some attempt, of any task set, has published a partition. Returns the task that this finishes. */
+  finishPartition(partition: number): TaskState | undefined {
+    const task = this.#unfinished.get(partition);
+    this.#unfinished.delete(partition);
+    task?.partitions.delete(partition);
+    return task?.partitions.size === 0 ? task : undefined;
+  }
+
+  recordDuration(ms: number): void {
+    this.#durations.push(ms);
+  }
+
+  /** Queues one more copy of a task that has been running for this long, if that makes it a straggler. */
+  speculate(task: TaskState, elapsedMs: number): void {
+    if (task.speculated || this.stage.pipeline.hasSideEffects) return;
+    if (this.#durations.length < Math.max(1, Math.floor(this.#size * SPECULATION_QUANTILE))) return;
+    this.#stragglerMs ??= Math.max(SPECULATION_MIN_MS, SPECULATION_MULTIPLIER * median(this.#durations));
+    if (elapsedMs <= this.#stragglerMs) return;
+    task.speculated = true;
+    this.enqueue(task);
+  }
+
+  #add(
+    { partitions, preferredWorker }: PlannedTask,
+    { started, failures }: Pick<TaskState, "started" | "failures">,
+  ): void {
+    const task = {
+      partitions: new Set(partitions),
+      preferredWorker,
+      running: new Set<number>(),
+      queued: false,
+      started,
+      failures,
+      speculated: false,
+    };
+    for (const partition of partitions) this.#unfinished.set(partition, task);
+    this.enqueue(task);
+  }
+}
+
+function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[values.length >>> 1]!;
+}
