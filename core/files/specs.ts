@@ -40,6 +40,15 @@ export interface CsvInput {
   readonly spellings: readonly string[];
 }
 
+/** What the first pass learns from one split of a CSV file. */
+export interface CsvSurvey {
+  readonly columns: readonly string[];
+  /** The header, and all above it, ends at or before this offset. */
+  readonly headerEnd: number;
+  /** The quote state at the split's end, for each that its start may be in. A file starts in state 0. */
+  readonly endStates: readonly number[];
+}
+
 export interface ParquetInput {
   readonly kind: "parquet";
   readonly columns: readonly string[] | undefined;
@@ -87,6 +96,12 @@ export interface CsvOutput {
   /** Undefined to take them from each partition's first row. */
   readonly columns: readonly string[] | undefined;
   readonly escapeFormulas: boolean;
+}
+
+/** The columns that a partition's files have, and those that its rows had besides. */
+export interface CsvFindings {
+  readonly written: readonly string[];
+  readonly missed: readonly string[];
 }
 
 export interface ParquetOutput {

@@ -1,4 +1,4 @@
-import type { Closure, SharedValueRef } from "../../core/closure.ts";
+import type { Closure } from "../../core/closure.ts";
 import type { FileInput, FileSplit } from "../../core/files/specs.ts";
 import type { ObjectStore } from "../../core/store/object-store.ts";
 import type { BackendInfo } from "../backends/backend.ts";
@@ -10,7 +10,8 @@ export interface FileHost {
   readonly signal: AbortSignal;
   /** Runs one job over these splits and returns each partition's records, for a first pass. */
   scan(input: FileInput, partitions: FileSplit[][]): Promise<unknown[][]>;
-  accumulator<T>(zero: T, add: (a: T, b: T) => T): { id: string; ref: SharedValueRef; readonly value: T };
+  /** The same object as `sc.accumulator` gives, so that it can be captured. */
+  accumulator<T>(zero: T, add: (a: T, b: T) => T): { add(value: T): void; readonly value: T };
   /** Runs after every action, which fails if it throws. A save runs it before committing. */
   afterAction(check: () => void): void;
   capture<T>(value: T): Closure<T>;

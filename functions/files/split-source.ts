@@ -3,6 +3,8 @@ import type { FileInput, FileSplit } from "../../core/files/specs.ts";
 import { readRange } from "../../core/store/object-store.ts";
 import type { RecordBatch, TaskScope } from "../task-scope.ts";
 
+const FIRST_RANGE_BYTES = 64 * 1024;
+
 /** Turns one split into records. An empty file never reaches a reader, unless whole files are the records. */
 export type FormatReader = (source: SplitSource) => AsyncIterable<RecordBatch>;
 
@@ -46,6 +48,14 @@ export class SplitSource {
     }
   }
 
+  /** Streams from `start` on, in ranges that begin small and grow, for a reader that expects to stop soon. */
+  async *streamOnwards(start: number): AsyncGenerator<Buffer> {
+    const { size } = this.split;
+    for (let length = FIRST_RANGE_BYTES; start < size; start += length, length *= 2) {
+      yield* this.stream(start, Math.min(size, start + length));
+    }
+  }
+
   async read(start: number, end: number): Promise<Buffer> {
     if (this.#contents) return (await this.#contents).subarray(start, end);
     const { path, version } = this.split;
@@ -59,6 +69,19 @@ export class SplitSource {
     const problem = `${this.name}, ${position}: ${reason}`;
     if (!this.#skip) throw new PermanentError(`${problem}. To leave bad records out, pass onError: "skip".`);
     this.#skip(problem);
+  }
+
+  rejectFile(error: BadFileError): void {
+    if (!this.#skip) throw error;
+    this.#skip(`${error.message} (skipped from there on)`);
+  }
+
+  /** Never skipped, since finding the end of such a record would mean reading all of it. */
+  tooLarge(what: string): PermanentError {
+    const limit = this.input.maxRecordBytes;
+    return new PermanentError(
+      `${this.name}: ${what} is larger than ${limit} bytes. To allow it, raise maxRecordBytes.`,
+    );
   }
 
   /** The error to throw when the rest of the split is unreadable. */

@@ -1,0 +1,105 @@
+import { createHash } from "node:crypto";
+import { isSplittableEncoding } from "../../core/files/encodings.ts";
+import type { FileInput, FileSplit, InputFormat } from "../../core/files/specs.ts";
+import { isS3Path, type ObjectInfo } from "../../core/store/object-store.ts";
+import { concurrently } from "./concurrently.ts";
+import { copyObject } from "./copy-object.ts";
+import type { FileHost } from "./file-host.ts";
+import { listFiles } from "./list-files.ts";
+import { checkOptions, encodingName, READ_RULES } from "./option-rules.ts";
+import type { CsvFileOptions, JsonFileOptions, ParquetFileOptions } from "./options.ts";
+import { planCsv } from "./plan-csv.ts";
+import { type InputFile, planSplits } from "./plan-splits.ts";
+import { trackSkips } from "./track-skips.ts";
+
+const MAX_RECORD_BYTES = 128 << 20;
+
+type AnyReadOptions = JsonFileOptions & CsvFileOptions & ParquetFileOptions;
+
+export interface ReadRequest {
+  readonly format: keyof typeof READ_RULES;
+  readonly path: string | readonly string[];
+  readonly options?: AnyReadOptions | undefined;
+}
+
+export interface InputPlan {
+  readonly input: FileInput;
+  readonly partitions: FileSplit[][];
+  /** The user's paths of all the files. */
+  readonly files: readonly string[];
+}
+
+/** Lists a reader's files and divides them among partitions. */
+export async function planInput(
+  { format: kind, path, options = {} }: ReadRequest,
+  host: FileHost,
+): Promise<InputPlan> {
+  checkOptions(options, READ_RULES[kind]);
+  const format = describeFormat(kind, options);
+  const listed = await listFiles(host.store, path);
+  const wanted = kind === "wholeText" || kind === "binary" ? listed : listed.filter(({ size }) => size > 0);
+  const reachable =
+    host.info.kind === "lambda" ? await concurrently(wanted, (file) => stage(file, host)) : wanted;
+
+  const { minPartitions, splitBytes, withPath = false, maxRecordBytes = MAX_RECORD_BYTES } = options;
+  const partitions = planSplits(
+    reachable,
+    { splittable: isSplittable(format), minPartitions, splitBytes },
+    host.info,
+  );
+  const input = { format, withPath, maxRecordBytes, skip: trackSkips(options, host) };
+  const plan = format.kind === "csv" ? await planCsv(input, format, partitions, host) : { input, partitions };
+  return { ...plan, files: listed.map((file) => file.path) };
+}
+
+function describeFormat(kind: ReadRequest["format"], options: AnyReadOptions): InputFormat {
+  const encoding = encodingName(options.encoding);
+  switch (kind) {
+    case "text":
+    case "wholeText":
+      return { kind, encoding };
+    case "json":
+      return { kind, encoding, unwrap: options.unwrap };
+    case "csv": {
+      const {
+        delimiter,
+        quoting = "standard",
+        columns,
+        header = !columns,
+        skipRows,
+        padShortRows = false,
+      } = options;
+      return { kind, encoding, delimiter, quoting, header, columns, skipRows, padShortRows, spellings: [] };
+    }
+    case "parquet":
+      return { kind, columns: options.columns };
+    case "binary":
+    case "object":
+      return { kind };
+  }
+}
+
+function isSplittable(format: InputFormat): boolean {
+  switch (format.kind) {
+    case "text":
+    case "json":
+    case "csv":
+      return isSplittableEncoding(format.encoding);
+    case "parquet":
+      return true;
+    default:
+      return false;
+  }
+}
+
+/** Copies a local file to scratch, where Lambda can reach it. Each version of a file goes once per context. */
+async function stage(file: ObjectInfo, { store, info, signal }: FileHost): Promise<InputFile> {
+  if (isS3Path(file.path)) return file;
+  const path = `${info.scratch.code}/inputs/${createHash("sha256").update(`${file.version} ${file.path}`).digest("hex")}`;
+  let copy = await store.stat(path);
+  if (!copy) {
+    await copyObject(store, file, path, signal);
+    copy = await store.stat(path);
+  }
+  return { ...copy!, name: file.path };
+}

@@ -1,0 +1,79 @@
+import { inspect } from "node:util";
+import { PermanentError } from "../../core/errors.ts";
+import { isHidden } from "../../core/files/layout.ts";
+import type { FileOutput } from "../../core/files/specs.ts";
+import type { TaskScope } from "../task-scope.ts";
+import { toText } from "./text/to-text.ts";
+
+const NO_VALUE = "__HIVE_DEFAULT_PARTITION__";
+
+/** The most that a file system allows in one name. */
+const MAX_FOLDER_BYTES = 255;
+
+// oxlint-disable-next-line no-control-regex -- the characters that Hive escapes include the control codes
+const ESCAPED = /[\x00-\x1f"#%'*/:=?\\\x7f{[\]^]/g;
+
+type Row = Record<string, unknown>;
+
+/** Gives a record's folder, such as `date=2024-05-01/`, and what is to be written there. */
+export type Router = (record: unknown) => [folder: string, row: unknown];
+
+export function routerFor(partitionBy: NonNullable<FileOutput["partitionBy"]>, scope: TaskScope): Router {
+  if ("code" in partitionBy) {
+    const valuesOf = scope.load(partitionBy);
+    return (record) => {
+      const values = valuesOf(record);
+      const names = isRow(values) ? Object.keys(values) : [];
+      if (names.length > 0) return [folderFor(names, values as Row), record];
+      throw new PermanentError(
+        `partitionBy must return an object such as { date: "2024-05-01" }, not ${inspect(values)}`,
+      );
+    };
+  }
+  return (record) => {
+    if (!isRow(record)) {
+      throw new PermanentError(
+        `partitionBy names columns, but a record is ${inspect(record)}. Give it a function instead.`,
+      );
+    }
+    const missing = partitionBy.find((name) => !(name in record));
+    if (missing !== undefined) {
+      throw new PermanentError(
+        `partitionBy names "${missing}", but a record has only ${Object.keys(record).join(", ")}. Use null for no value.`,
+      );
+    }
+    const row = Object.fromEntries(Object.entries(record).filter(([name]) => !partitionBy.includes(name)));
+    return [folderFor(partitionBy, record), row];
+  };
+}
+
+const isRow = (value: unknown): value is Row =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+function folderFor(names: readonly string[], values: Row): string {
+  let path = "";
+  for (const name of names) {
+    const value = values[name] ?? "";
+    if (typeof value === "object" && !(value instanceof Date)) {
+      throw new PermanentError(`Cannot partition by "${name}": ${inspect(value)} is not a single value`);
+    }
+    const folder = `${escape(name)}=${escape(toText(value)) || NO_VALUE}`;
+    if (isHidden(name))
+      throw new PermanentError(`Cannot partition by "${name}": readers skip folders named so`);
+    if (Buffer.byteLength(folder) > MAX_FOLDER_BYTES) {
+      throw new PermanentError(
+        `Cannot partition by "${name}": ${folder.slice(0, 40)}… is too long for a folder's name`,
+      );
+    }
+    path += `${folder}/`;
+  }
+  return path;
+}
+
+const escape = (text: string) =>
+  text
+    .toWellFormed()
+    .replace(
+      ESCAPED,
+      (character) => `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`,
+    );

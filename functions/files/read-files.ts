@@ -1,0 +1,74 @@
+import { MAX_EXAMPLES, tooManySkips } from "../../core/files/skips.ts";
+import type { FileInput, FileSplit, InputFormat } from "../../core/files/specs.ts";
+import type { RecordBatch, TaskScope } from "../task-scope.ts";
+import { readBinaryFile, readWholeText } from "./read-whole-files.ts";
+import { BadFileError, type FormatReader, SplitSource } from "./split-source.ts";
+import { readLines } from "./text/read-lines.ts";
+
+/** Small files are fetched ahead of their turn, since each would otherwise cost a round trip. */
+const PREFETCH = { files: 16, bytes: 2 << 20 };
+
+/** The records of one partition's splits, in order. */
+export async function* readFiles(
+  input: FileInput,
+  splits: readonly FileSplit[],
+  scope: TaskScope,
+): AsyncGenerator<RecordBatch> {
+  const read = await loadReader(input.format);
+  const skipperFor = input.skip && skipLogger(input.skip, scope);
+  const upcoming: SplitSource[] = [];
+  let opened = 0;
+  for (;;) {
+    for (; opened < splits.length && upcoming.length < PREFETCH.files; opened++) {
+      const split = splits[opened]!;
+      const source = new SplitSource(split, input, scope, skipperFor?.(split));
+      if (split.end - split.start === split.size && split.size <= PREFETCH.bytes) source.prefetch();
+      upcoming.push(source);
+    }
+    const source = upcoming.shift();
+    if (!source) return;
+    try {
+      for await (const batch of read(source)) {
+        yield input.withPath
+          ? { ...batch, records: batch.records.map((record) => [source.name, record]) }
+          : batch;
+      }
+    } catch (error) {
+      if (!(error instanceof BadFileError)) throw error;
+      source.rejectFile(error);
+    }
+  }
+}
+
+async function loadReader(format: InputFormat): Promise<FormatReader> {
+  switch (format.kind) {
+    case "text":
+      return (source) => readLines(source, format.encoding);
+    case "wholeText":
+      return (source) => readWholeText(source, format.encoding);
+    case "binary":
+      return readBinaryFile;
+    default:
+      throw new Error(`No reader for ${format.kind}`);
+  }
+}
+
+/** Gives each split a function that logs one skip, and stops the task once it alone is over the limit. */
+function skipLogger({ limit, log }: NonNullable<FileInput["skip"]>, scope: TaskScope) {
+  const accumulator = scope.load(log);
+  const taskExamples: string[] = [];
+  let taskCount = 0;
+  return (split: FileSplit) => {
+    const examples: string[] = [];
+    let count = 0;
+    return (problem: string) => {
+      count++;
+      if (++taskCount <= MAX_EXAMPLES) {
+        examples.push(problem);
+        taskExamples.push(problem);
+      }
+      if (taskCount > limit) throw tooManySkips(limit, taskExamples);
+      accumulator.add(new Map([[`${split.start} ${split.path}`, { count, examples }]]));
+    };
+  };
+}

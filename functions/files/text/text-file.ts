@@ -1,0 +1,187 @@
+import { isSplittableEncoding } from "../../../core/files/encodings.ts";
+import type { SplitSource } from "../split-source.ts";
+import { type Compression, compressionOf, decompress } from "./compression.ts";
+import { decodeDamagedUtf8, decodeUtf8, findInvalidByte, inBlocks } from "./decode.ts";
+import { ownedBytes, type SplitEdges } from "./split-edges.ts";
+
+const HEAD_BYTES = 64 * 1024;
+
+/** To number a bad line, a split reads at most this much of what lies before it. */
+const MAX_COUNTED_BYTES = 256 << 20;
+
+const BYTE_ORDER_MARKS = [
+  { hex: "efbbbf", encoding: "utf-8" },
+  { hex: "fffe", encoding: "utf-16le" },
+  { hex: "feff", encoding: "utf-16be" },
+];
+
+/** What UTF-16 looks like when read a byte at a time, and UTF-32 when read two at a time. */
+const ALTERNATING_NULS = /^\0{0,3}(?:[^\0]\0{1,3}){3}/;
+
+type Bytes = AsyncIterable<Buffer> | Iterable<Buffer>;
+
+/** The first bytes of a file, unpacked. */
+interface Head {
+  readonly bytes: Buffer;
+  readonly isWholeFile: boolean;
+}
+
+/** A bad record, by its line within the split, from 1. */
+export interface Problem {
+  readonly line: number;
+  readonly reason: string;
+}
+
+/**
+ * A split of a file as text, in blocks. Every split looks at the head of its file, so all reach the same view of it.
+ * If it turns out that the file cannot be cut, the first split reads all of it and the others nothing.
+ */
+export class TextFile {
+  readonly source: SplitSource;
+  /** The length of the byte order mark. */
+  readonly textStart: number;
+  readonly isSplittable: boolean;
+  readonly #encoding: string;
+  readonly #compression: Compression | undefined;
+  readonly #head: Head;
+  /** Where the split's first record starts. */
+  #offset = 0;
+  #linesBefore: number | undefined;
+  #hasDamage = false;
+
+  static async open(source: SplitSource, encoding: string): Promise<TextFile> {
+    const bytes = await source.read(0, Math.min(HEAD_BYTES, source.split.size));
+    const compression = compressionOf(source, bytes);
+    const head = compression
+      ? await unpackHead(source, compression)
+      : { bytes, isWholeFile: bytes.length === source.split.size };
+    return new TextFile(source, encoding, compression, head);
+  }
+
+  private constructor(
+    source: SplitSource,
+    encoding: string,
+    compression: Compression | undefined,
+    head: Head,
+  ) {
+    const mark = BYTE_ORDER_MARKS.find(({ hex }) => head.bytes.toString("hex", 0, 3).startsWith(hex));
+    this.source = source;
+    this.textStart = mark ? mark.hex.length / 2 : 0;
+    this.#encoding = mark?.encoding ?? encoding;
+    this.#compression = compression;
+    this.#head = head;
+    this.isSplittable = !compression && isSplittableEncoding(this.#encoding);
+    if (ALTERNATING_NULS.test(this.headText(32))) {
+      throw source.badFile(
+        `this looks like UTF-16 or UTF-32, not ${this.#encoding}. For UTF-16, pass encoding: "utf-16le" or "utf-16be"`,
+      );
+    }
+  }
+
+  get headIsWholeFile(): boolean {
+    return this.#head.isWholeFile;
+  }
+
+  /** The start of the file, for telling its layout. Invalid bytes are left for the real reading to report. */
+  headText(maxBytes = Infinity): string {
+    const bytes = this.#head.bytes.subarray(this.textStart, maxBytes);
+    return new TextDecoder(this.#encoding, { ignoreBOM: true }).decode(bytes, { stream: true });
+  }
+
+  /** All of the file for its first split, and nothing for the others. */
+  wholeText(): AsyncGenerator<string> {
+    const { source } = this;
+    if (source.split.start > 0) return this.#decode([]);
+    if (this.#head.isWholeFile) return this.#decode([this.#head.bytes]);
+    const stored = source.stream(0, source.split.size);
+    return this.#decode(this.#compression ? decompress(source, this.#compression, stored) : stored);
+  }
+
+  /** The text of the records that this split owns. */
+  ownedText(edges: SplitEdges): AsyncGenerator<string> {
+    const { start, end, size } = this.source.split;
+    if (!this.isSplittable || end - start === size) return this.wholeText();
+    return this.#decode(ownedBytes(this.source, edges, (offset) => (this.#offset = offset)));
+  }
+
+  /** Whether this text holds invalid bytes. They get this far only when bad records are being skipped. */
+  isDamaged(text: string): boolean {
+    return this.#hasDamage && !text.isWellFormed();
+  }
+
+  get damage(): string {
+    return `the bytes are not valid ${this.#encoding}. If the file has another encoding, name it, as in encoding: "windows-1252"`;
+  }
+
+  position(line: number): string {
+    if (this.#offset > 0 && this.#linesBefore === undefined)
+      return `line ${line} counting from byte ${this.#offset}`;
+    return `line ${line + (this.#linesBefore ?? 0)}`;
+  }
+
+  locate(line: number): string {
+    return `${this.source.name}, ${this.position(line)}`;
+  }
+
+  /** Fails on the first of these, or logs them all as skipped. */
+  async reject(problems: readonly Problem[]): Promise<void> {
+    if (problems.length > 0 && this.#offset <= MAX_COUNTED_BYTES)
+      this.#linesBefore ??= await this.#countLinesBefore();
+    for (const { line, reason } of problems) this.source.reject(this.position(line), reason);
+  }
+
+  async #countLinesBefore(): Promise<number> {
+    let count = 0;
+    let last = "";
+    for await (const chunk of this.source.stream(0, this.#offset)) {
+      const text = chunk.toString("latin1");
+      count += countLineBreaks(last + text) - countLineBreaks(last);
+      last = text.slice(-1);
+    }
+    return count;
+  }
+
+  async *#decode(bytes: Bytes): AsyncGenerator<string> {
+    const decoder =
+      this.#encoding === "utf-8"
+        ? undefined
+        : new TextDecoder(this.#encoding, { fatal: true, ignoreBOM: true });
+    let decoded = 0;
+    const decode = (block: Buffer, stream: boolean) => {
+      try {
+        const text = decoder ? decoder.decode(block, { stream }) : decodeUtf8(block);
+        if (text !== undefined) return text;
+      } catch {
+        // Reported below, with its offset.
+      }
+      if (!decoder && this.source.input.skip) {
+        this.#hasDamage = true;
+        return decodeDamagedUtf8(block);
+      }
+      // In UTF-16, a block may begin with the second byte of a line break.
+      const skew = this.#encoding.startsWith("utf-16") ? decoded % 2 : 0;
+      const offset = this.#offset + decoded + skew + findInvalidByte(block.subarray(skew), this.#encoding);
+      throw this.source.badFile(this.damage, `${this.#compression ? "unpacked " : ""}byte offset ${offset}`);
+    };
+    for await (const whole of inBlocks(bytes)) {
+      const start = this.#offset + decoded === 0 ? this.textStart : 0;
+      decoded += start;
+      yield decode(whole.subarray(start), true);
+      decoded += whole.length - start;
+    }
+    decode(Buffer.alloc(0), false); // Fails if the text ends within a character.
+  }
+}
+
+async function unpackHead(source: SplitSource, compression: Compression): Promise<Head> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of decompress(source, compression, source.streamOnwards(0))) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length > HEAD_BYTES) return { bytes: Buffer.concat(chunks, HEAD_BYTES), isWholeFile: false };
+  }
+  return { bytes: Buffer.concat(chunks), isWholeFile: true };
+}
+
+export const countLineBreaks = (text: string) => text.match(/\r\n?|\n/g)?.length ?? 0;
