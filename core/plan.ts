@@ -17,8 +17,8 @@ export type Step =
   | { readonly kind: "keys" | "values" };
 
 export interface Fold {
-  /** Makes each partition's starting value. */
-  start(): unknown;
+  /** Like all that a closure holds, it is rebuilt for each partition. */
+  zero: unknown;
   add: UserFunction;
   /** Turns the final value into the partition's records. By default it is the only record. */
   finish?: ((total: unknown) => unknown[]) | undefined;
@@ -27,6 +27,8 @@ export interface Fold {
 export interface Aggregator {
   /** Makes a key's total from its first value. By default the value is the total. */
   create?: UserFunction | undefined;
+  /** Or else each key's first value is added to a copy of this. */
+  zero?: { value: unknown };
   add: UserFunction;
   merge: UserFunction;
 }
@@ -115,3 +117,16 @@ export interface StagePlan {
   /** A CommonJS file in the store that exports `{ [module]: () => exports }`, where workers lack the driver's disk. */
   readonly bundle?: string | undefined;
 }
+
+const STEP_KINDS = new Set<Operator["kind"]>([
+  "map",
+  "filter",
+  "flatMap",
+  "mapValues",
+  "flatMapValues",
+  "keyBy",
+  "keys",
+  "values",
+]);
+
+export const isStep = (operator: Operator): operator is Step => STEP_KINDS.has(operator.kind);

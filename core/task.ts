@@ -147,3 +147,7 @@ export interface TaskResult {
   readonly outcome: TaskOutcome;
   readonly metrics: TaskMetrics;
 }
+
+export const resultTooLarge = (limitBytes: number) =>
+  `The result is too large for the driver, which has room for about ${Math.round(limitBytes / 2 ** 20)} MB. ` +
+  "Use take(n) or top(n), stream many smaller partitions with `for await`, or write it out with saveAsJsonFile or another saveAs… action";

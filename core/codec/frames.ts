@@ -74,7 +74,7 @@ export function* framesIn(bytes: Uint8Array): Generator<Buffer> {
 }
 
 /** The frames in a stream of chunks, each checked. Only a frame that spans chunks is copied. */
-export async function* splitFrames(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+export async function* splitFrames(chunks: AsyncIterable<Buffer> | Iterable<Buffer>): AsyncGenerator<Buffer> {
   let pieces: Buffer[] = [];
   let missing = 0;
   for await (let rest of chunks) {

@@ -1,7 +1,7 @@
 import { types } from "node:util";
 import { asBuffer } from "../codec/bytes.ts";
 import { Kind, kindOf } from "../codec/kinds.ts";
-import { KeyError, show } from "./key-error.ts";
+import { RecordError, show } from "../record-error.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -51,7 +51,7 @@ function hashComposite(key: unknown): number {
   } else if (ArrayBuffer.isView(key)) {
     for (const byte of asBuffer(key)) hash = extend(hash, byte);
   } else {
-    throw new KeyError(
+    throw new RecordError(
       `${show(key)} cannot be a key: use numbers, strings, bigints, booleans, dates, bytes, or arrays and plain objects of these`,
     );
   }

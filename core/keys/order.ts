@@ -1,5 +1,5 @@
 import { types } from "node:util";
-import { KeyError, show } from "./key-error.ts";
+import { RecordError, show } from "../record-error.ts";
 
 /**
  * Orders keys of one kind: numbers and bigints by value with `NaN` last, strings by UTF-16 code unit, arrays
@@ -33,7 +33,7 @@ function compareRarer(a: unknown, b: unknown): number {
   if (typeof a === "boolean" && typeof b === "boolean") return Number(a) - Number(b);
   if (types.isDate(a) && types.isDate(b)) return compareNumbers(a.getTime(), b.getTime());
   if (types.isUint8Array(a) && types.isUint8Array(b)) return Buffer.compare(a, b);
-  throw new KeyError(
+  throw new RecordError(
     `${show(a)} and ${show(b)} cannot be compared: order by numbers, strings, dates, or arrays of these`,
   );
 }

@@ -49,4 +49,6 @@ export interface Backend {
   run(task: Task, options: RunOptions): Promise<TaskReport>;
   /** Waits for running tasks, which have been told to stop, then ends the workers and deletes the scratch. */
   stop(): Promise<void>;
+  /** What can be done of `stop` without waiting, for a process that is exiting. */
+  stopNow?(): void;
 }

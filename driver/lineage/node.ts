@@ -12,14 +12,15 @@ export interface LineageNode {
   /** Given by `setName`. */
   label: string | undefined;
   readonly numPartitions: number;
-  /** A checkpoint replaces these three, between the jobs that use the node. */
-  operator: Operator;
-  dependencies: readonly Dependency[];
-  source: ((partition: number) => Source) | undefined;
+  readonly operator: Operator;
+  readonly dependencies: readonly Dependency[];
+  readonly source: ((partition: number) => Source) | undefined;
   /** Whether its partitions are to be cached. */
   persisted: boolean;
   /** It exists for what it does, so no second copy of its task may be started. */
   readonly hasSideEffects: boolean;
+  /** For a node that reads files: their paths, and what to check after each job that it is part of. */
+  readonly input?: { readonly files: readonly string[]; readonly checks: readonly (() => void)[] };
 }
 
 export type Dependency = NarrowDependency | ShuffleDependency;

@@ -1,0 +1,17 @@
+export { HashPartitioner, type Partitioner, RangePartitioner } from "../core/partitioner.ts";
+export { TaskContext } from "../core/task-context.ts";
+export type { Cost } from "./backends/backend.ts";
+export { Context, type Paths } from "./context.ts";
+export { JobCancelledError, JobFailedError } from "./errors.ts";
+export type { ContextEvent, JobEnd, JobStart, StageCompleted, StageSubmitted, TaskEnd, TaskStart } from "./events.ts";
+export type * from "./files/options.ts";
+export type { JobInfo } from "./job-history.ts";
+export type { DependencyKind } from "./lineage/describe.ts";
+export type { ContextOptions } from "./options.ts";
+export type { Partitioning } from "./rdd/placement.ts";
+export { RDD } from "./rdd/rdd.ts";
+export type { Stats } from "./rdd/statistics.ts";
+export type { Hint, Pair, StorageLevel } from "./rdd/types.ts";
+export type { Accumulator } from "./shared/accumulator.ts";
+export type { Broadcast } from "./shared/broadcast.ts";
+export type { PerWorker } from "./shared/per-worker.ts";

@@ -1,0 +1,40 @@
+import type { Dependency, LineageNode } from "./node.ts";
+
+const MAX_INDENT = 40;
+
+/** A lineage as a tree, newest first. `+-` marks the far side of a shuffle, and `(n)` a number of partitions. */
+export function describeLineage(root: LineageNode): string {
+  const lines: string[] = [];
+  const seen = new Set<LineageNode>();
+  const stack = [{ node: root, depth: 0, marker: "", child: undefined as LineageNode | undefined }];
+  while (stack.length > 0) {
+    const { node, depth, marker, child } = stack.pop()!;
+    // One call may have made several nodes.
+    const continues = child?.name === node.name && child.callSite === node.callSite && child.operator.kind !== node.operator.kind && !node.label;
+    if (!continues || marker) {
+      const notes = [node.label && JSON.stringify(node.label), node.persisted && "[cached]", seen.has(node) && "(see above)"];
+      const text = [`${marker}(${node.numPartitions})`, node.name, "at", node.callSite, ...notes].filter(Boolean).join(" ");
+      lines.push("  ".repeat(Math.min(depth, MAX_INDENT)) + text);
+    }
+    if (seen.has(node)) continue;
+    seen.add(node);
+    for (const { kind, parent } of node.dependencies.toReversed()) {
+      const branches = kind === "shuffle" || node.dependencies.length > 1;
+      stack.push({ node: parent, depth: depth + Number(branches), marker: kind === "shuffle" ? "+-" : "", child: node });
+    }
+  }
+  return lines.join("\n");
+}
+
+export type DependencyKind = Dependency["kind"];
+
+/** How `node` reads `parent`, looking through the nodes that the same call put between them. */
+export function dependencyKind(node: LineageNode, parent: LineageNode): DependencyKind {
+  const queue = node.dependencies.map((dependency) => ({ dependency, kind: dependency.kind }));
+  for (const { dependency, kind } of queue) {
+    if (dependency.parent === parent) return kind;
+    for (const next of dependency.parent.dependencies) queue.push({ dependency: next, kind: kind === "oneToOne" ? next.kind : kind });
+  }
+  // Only a union leaves a parent out, and only one that has no partitions.
+  return "range";
+}

@@ -1,0 +1,330 @@
+import { joinArrays, sumOf } from "../../core/arrays.ts";
+import { DRIVER_ONLY } from "../../core/closure.ts";
+import { copyValue } from "../../core/codec/copy.ts";
+import type { Aggregator, Operator, UserFunction } from "../../core/plan.ts";
+import type { Action } from "../action.ts";
+import { at, checkFunction, checkInteger, checkNumber, checkSynchronous, naming } from "../arguments.ts";
+import { type Site, siteOf } from "../call-site.ts";
+import type { Engine } from "../engine.ts";
+import type { SaveCsvOptions, SaveJsonOptions, SaveObjectOptions, SaveParquetOptions, SaveTextOptions } from "../files/options.ts";
+import { type Lineage, type Resolved, resolveLineage } from "../lineage/lineage.ts";
+import type { LineageNode } from "../lineage/node.ts";
+import { pipedNode } from "../lineage/nodes.ts";
+import { iterate, lookup, take, toMap } from "./fetching.ts";
+import { saveFiles, type SaveRequest } from "./files.ts";
+import { addNumbers, bestOf, COUNT, DISCARD, distinctSketch, estimateDistinct, leaders, type Ranked, reduction } from "./folds.ts";
+import { aggregateByKey } from "./keyed.ts";
+import { randomSeed, takeSample } from "./sampling.ts";
+import { bucketCounts, checkEdges, evenEdges, EXTENT, MOMENTS, type Stats, statsFrom } from "./statistics.ts";
+import { type FoldOf, foldOf, stepOf } from "./steps.ts";
+import { combineInTree } from "./tree.ts";
+import type { Hint, Pair } from "./types.ts";
+
+/** The methods of an RDD that run jobs. Each returns a promise, which rejects with `JobFailedError` if a job fails. */
+export abstract class RddActions<T> implements AsyncIterable<T> {
+  /** @internal */
+  readonly [DRIVER_ONLY] = "an RDD";
+  /** @internal */
+  readonly engine: Engine;
+  /** @internal */
+  readonly lineage: Lineage;
+
+  /** @internal */
+  constructor(engine: Engine, lineage: Lineage) {
+    this.engine = engine;
+    this.lineage = lineage;
+  }
+
+  // Records
+
+  /** Every record, in order. It fails early if they would not fit in the driver's memory. */
+  collect(): Promise<T[]> {
+    return this.#collect(siteOf("collect"));
+  }
+
+  /** The first `count` records. Only the partitions needed are computed, and only as far as needed. */
+  async take(count: number): Promise<T[]> {
+    const site = siteOf("take");
+    return this.#take(site, checkInteger(site, "the count", count, 0));
+  }
+
+  /** The first record. Rejects if there is none. */
+  async first(): Promise<T> {
+    const site = siteOf("first");
+    return nonEmpty(site, await this.#take(site, 1))[0]!;
+  }
+
+  /** Whether there are no records. */
+  async isEmpty(): Promise<boolean> {
+    return (await this.#take(siteOf("isEmpty"), 1)).length === 0;
+  }
+
+  /** The `count` greatest records, greatest first, by themselves or by `key`. */
+  top<K extends Hint>(count: number, key?: (record: T) => K): Promise<T[]> {
+    return this.#leaders(siteOf("top"), count, -1, key);
+  }
+
+  /** The `count` least records, least first, by themselves or by `key`. */
+  takeOrdered<K extends Hint>(count: number, key?: (record: T) => K): Promise<T[]> {
+    return this.#leaders(siteOf("takeOrdered"), count, 1, key);
+  }
+
+  /** Exactly `count` records in random order, or all of them if there are fewer and `withReplacement` is false. */
+  async takeSample(withReplacement: boolean, count: number, seed: number = randomSeed()): Promise<T[]> {
+    const site = siteOf("takeSample");
+    checkInteger(site, "the count", count, 0);
+    return this.perform(site, ({ node }, action) => takeSample<T>(node, withReplacement, count, seed, action));
+  }
+
+  /** Every record, in order, with only a few partitions on the driver at a time. */
+  [Symbol.asyncIterator](): AsyncIterator<T> {
+    return flatten(iterate<T>(this.engine, this.lineage, siteOf("for await")));
+  }
+
+  // Totals
+
+  /** The number of records. */
+  async count(): Promise<number> {
+    return sumOf(await this.#fold(siteOf("count"), COUNT));
+  }
+
+  /** Combines the records with an associative function. Rejects if there are none. */
+  async reduce(fn: (a: T, b: T) => T): Promise<T> {
+    const site = siteOf("reduce");
+    checkSynchronous(site, fn);
+    return nonEmpty(site, await this.#fold(site, reduction(fn))).reduce((a, b) => fn(a, b));
+  }
+
+  /** Like `reduce`, starting from a copy of `zero` in each partition and once more on the driver. */
+  fold(zero: T, fn: (a: T, b: T) => T): Promise<T> {
+    return this.#aggregate(siteOf("fold"), zero, fn, fn);
+  }
+
+  /** Adds each partition's records to a copy of `zero`, then merges those totals into one more copy. */
+  aggregate<U extends Hint>(zero: U, add: (total: U, record: T) => U, merge: (a: U, b: U) => U): Promise<U> {
+    return this.#aggregate(siteOf("aggregate"), zero, add, merge);
+  }
+
+  /** Like `reduce`, but the totals of many partitions are combined on the workers, in a tree of this depth. */
+  async treeReduce(fn: (a: T, b: T) => T, depth = 2): Promise<T> {
+    const site = siteOf("treeReduce");
+    checkSynchronous(site, fn);
+    return nonEmpty(site, await this.#foldInTree(site, reduction(fn), fn, depth)).reduce((a, b) => fn(a, b));
+  }
+
+  /** Like `aggregate`, but the totals of many partitions are merged on the workers, in a tree of this depth. */
+  async treeAggregate<U extends Hint>(zero: U, add: (total: U, record: T) => U, merge: (a: U, b: U) => U, depth = 2): Promise<U> {
+    const site = siteOf("treeAggregate");
+    checkSynchronous(site, add, merge);
+    const start = copyValue(zero, this.engine.closures.classes);
+    const totals = await this.#foldInTree(site, { zero, add }, merge, depth);
+    return totals.length === 0 ? start : totals.reduce((a, b) => merge(a, b));
+  }
+
+  /** The least record, by itself or by `key`. Rejects if there is none. */
+  async min<K extends Hint>(key?: (record: T) => K): Promise<T> {
+    const site = siteOf("min");
+    return nonEmpty(site, await this.#leaders(site, 1, 1, key))[0]!;
+  }
+
+  /** The greatest record, by itself or by `key`. Rejects if there is none. */
+  async max<K extends Hint>(key?: (record: T) => K): Promise<T> {
+    const site = siteOf("max");
+    return nonEmpty(site, await this.#leaders(site, 1, -1, key))[0]!;
+  }
+
+  /** How often each distinct record occurs. */
+  countByValue(): Promise<Map<T, number>> {
+    return this.#countBy(siteOf("countByValue"), []);
+  }
+
+  /** About how many distinct records there are, in one pass and with no shuffle. `relativeError` is a standard deviation. */
+  async countApproxDistinct(relativeError = 0.05): Promise<number> {
+    const site = siteOf("countApproxDistinct");
+    return estimateDistinct(await this.#fold(site, distinctSketch(checkNumber(site, "the relative error", relativeError, 0.0005, 1))));
+  }
+
+  // Numbers
+
+  /** The sum of the numbers, or the exact sum of the bigints. With no records it is the number 0. */
+  sum(this: RddActions<number>): Promise<number>;
+  sum(this: RddActions<bigint>): Promise<bigint>;
+  async sum(): Promise<number | bigint> {
+    return (await this.#fold(siteOf("sum"), { zero: 0, add: addNumbers })).reduce(addNumbers, 0);
+  }
+
+  /** The count, sum, mean, extremes and spread, in one pass. */
+  stats(this: RddActions<number | bigint>): Promise<Stats> {
+    return this.#stats(siteOf("stats"));
+  }
+
+  /** The arithmetic mean. */
+  async mean(this: RddActions<number | bigint>): Promise<number> {
+    return (await this.#stats(siteOf("mean"))).mean;
+  }
+
+  /** The population variance. `stats` has the sample's too. */
+  async variance(this: RddActions<number | bigint>): Promise<number> {
+    return (await this.#stats(siteOf("variance"))).variance;
+  }
+
+  /** The population standard deviation. `stats` has the sample's too. */
+  async stdev(this: RddActions<number | bigint>): Promise<number> {
+    return (await this.#stats(siteOf("stdev"))).stdev;
+  }
+
+  /**
+   * Counts the numbers in a given number of even buckets, or between given edges. Each bucket includes its lower
+   * edge, and the last its upper edge too.
+   */
+  async histogram(this: RddActions<number | bigint>, buckets: number | readonly number[]): Promise<[edges: number[], counts: number[]]> {
+    const site = siteOf("histogram");
+    const count = Array.isArray(buckets) ? undefined : checkInteger(site, "the number of buckets", buckets, 1);
+    const edges = count ? evenEdges(site, await this.#fold(site, EXTENT), count) : checkEdges(site, buckets as number[]);
+    const parts = await this.#fold(site, bucketCounts(edges));
+    return [edges, edges.slice(1).map((_, bucket) => sumOf(parts.map((counts) => counts[bucket]!)))];
+  }
+
+  // Pairs
+
+  /** How many pairs each key has. */
+  countByKey<K>(this: RddActions<Pair<K, unknown>>): Promise<Map<K, number>> {
+    return this.#countBy(siteOf("countByKey"), [{ kind: "keys" }]);
+  }
+
+  /** The pairs as a `Map`. A key's last value wins. */
+  async collectAsMap<K, V>(this: RddActions<Pair<K, V>>): Promise<Map<K, V>> {
+    const site = siteOf("collectAsMap");
+    const onlyPairs = stepOf(site, "mapValues", (value: V) => value, this.engine.closures);
+    return toMap(await this.#collect<Pair<K, V>>(site, [onlyPairs]));
+  }
+
+  /** The values of one key. If the RDD has a partitioner, only that key's partition is computed. */
+  lookup<K, V>(this: RddActions<Pair<K, V>>, key: K): Promise<V[]> {
+    return this.perform(siteOf("lookup"), (resolved, action) => lookup<V>(resolved, key, action));
+  }
+
+  // Side effects
+
+  /** Calls `fn` on the workers for each record, at least once. If it returns a promise, the next record waits for that. */
+  async foreach(fn: (record: T) => unknown): Promise<void> {
+    const site = siteOf("foreach");
+    checkFunction(site, fn);
+    await this.#forEffect(site, { kind: "mapAsync", fn: this.engine.capture(site, fn as UserFunction), concurrency: 1 });
+  }
+
+  /** Calls `fn` on the workers for each partition, at least once. It may be async. */
+  async foreachPartition(fn: (records: Iterable<T>) => unknown): Promise<void> {
+    const site = siteOf("foreachPartition");
+    checkFunction(site, fn);
+    const visit = async (_: unknown, records: unknown) => (await fn(records as Iterable<T>), []);
+    await this.#forEffect(site, { kind: "mapPartitions", fn: this.engine.capture(site, visit as UserFunction) });
+  }
+
+  // Saving
+
+  /** Writes each record as a line, in `part-00000` and so on, and then `_SUCCESS`. */
+  saveAsTextFile(path: string, options?: SaveTextOptions<T>): Promise<void> {
+    return this.#save(siteOf("saveAsTextFile"), { format: "text", path, options });
+  }
+
+  /** Writes JSON Lines. */
+  saveAsJsonFile(path: string, options?: SaveJsonOptions<T>): Promise<void> {
+    return this.#save(siteOf("saveAsJsonFile"), { format: "json", path, options });
+  }
+
+  /** Writes objects as CSV, with a header in each part. */
+  saveAsCsvFile(path: string, options?: SaveCsvOptions<T>): Promise<void> {
+    return this.#save(siteOf("saveAsCsvFile"), { format: "csv", path, options });
+  }
+
+  /** Writes objects as Parquet, with one schema for all parts. */
+  saveAsParquetFile(path: string, options?: SaveParquetOptions<T>): Promise<void> {
+    return this.#save(siteOf("saveAsParquetFile"), { format: "parquet", path, options });
+  }
+
+  /** Writes records of any kind, for `objectFile` to read back unchanged. */
+  saveAsObjectFile(path: string, options?: SaveObjectOptions<T>): Promise<void> {
+    return this.#save(siteOf("saveAsObjectFile"), { format: "object", path, options });
+  }
+
+  /** The number of partitions. Finding it may list files, or sample keys for a sort. */
+  getNumPartitions(): Promise<number> {
+    return this.perform(siteOf("getNumPartitions"), ({ node }) => node.numPartitions);
+  }
+
+  /** @internal Resolves the lineage and runs `work` on it, as one action. */
+  perform<R>(site: Site, work: (resolved: Resolved, action: Action) => R | Promise<R>, controller?: AbortController): Promise<R> {
+    return this.engine.perform(site, async (action) => work(await resolveLineage(this.lineage, action), action), controller);
+  }
+
+  #collect<R = T>(site: Site, operators: readonly Operator[] = []): Promise<R[]> {
+    return this.perform(site, async ({ node }, action) => joinArrays(await action.collect<R>(through(site, node, operators))));
+  }
+
+  #take(site: Site, count: number): Promise<T[]> {
+    return this.perform(site, ({ node }, action) => take<T>(node, count, action));
+  }
+
+  #fold<Total, Result = Total>(site: Site, fold: FoldOf<T, Total, Result>): Promise<Result[]> {
+    return this.#collect(site, [foldOf(site, fold, this.engine.closures)]);
+  }
+
+  #foldInTree<U>(site: Site, fold: FoldOf<T, U>, merge: (a: U, b: U) => U, depth: number): Promise<U[]> {
+    checkInteger(site, "the depth", depth, 1);
+    const operator = foldOf(site, fold, this.engine.closures);
+    const aggregator = this.engine.capture(site, { add: merge, merge } as Aggregator);
+    return this.perform(site, async ({ node }, action) =>
+      joinArrays(await action.collect<U>(combineInTree(through(site, node, [operator]), aggregator, depth, action))),
+    );
+  }
+
+  async #aggregate<U>(site: Site, zero: U, add: (total: U, record: T) => U, merge: (a: U, b: U) => U): Promise<U> {
+    checkSynchronous(site, add, merge);
+    const start = copyValue(zero, this.engine.closures.classes);
+    return (await this.#fold(site, { zero, add })).reduce((a, b) => merge(a, b), start);
+  }
+
+  async #leaders(site: Site, count: number, direction: 1 | -1, key: ((record: T) => unknown) | undefined): Promise<T[]> {
+    if (key !== undefined) checkSynchronous(site, key);
+    if (checkInteger(site, "the count", count, 0) === 0) return [];
+    const ranked: Ranked<T>[] = await this.#fold(site, leaders(count, direction, key));
+    return naming(site, () => bestOf(ranked, count, direction)).map(([, record]) => record);
+  }
+
+  async #stats(site: Site): Promise<Stats> {
+    return statsFrom(await this.#fold(site, MOMENTS));
+  }
+
+  #countBy<K>(site: Site, toKeys: readonly Operator[]): Promise<Map<K, number>> {
+    const { closures } = this.engine;
+    const add = (a: number, b: number) => a + b;
+    const counting = aggregateByKey(site, closures.capture({ add, merge: add } as Aggregator, site), undefined);
+    const withOne = stepOf(site, "map", (key: K) => [key, 1], closures);
+    return this.perform(site, async ({ node }, action) => {
+      const counts = await counting([{ node: through(site, node, [...toKeys, withOne]) }], action);
+      return new Map(joinArrays(await action.collect<[K, number]>(counts.node)));
+    });
+  }
+
+  #forEffect(site: Site, operator: Operator): Promise<unknown> {
+    const discard = foldOf(site, DISCARD, this.engine.closures);
+    return this.perform(site, ({ node }, action) => action.collect(through(site, pipedNode(site, operator, [node], true), [discard])));
+  }
+
+  #save(site: Site, request: SaveRequest): Promise<void> {
+    return this.perform(site, ({ node }, action) => saveFiles(node, request, action));
+  }
+}
+
+const through = (site: Site, node: LineageNode, operators: readonly Operator[]) =>
+  operators.reduce((parent, operator) => pipedNode(site, operator, [parent]), node);
+
+function nonEmpty<T>(site: Site, records: T[]): T[] {
+  if (records.length === 0) throw new RangeError(at(site, "the RDD is empty"));
+  return records;
+}
+
+async function* flatten<T>(batches: AsyncIterable<T[]>): AsyncGenerator<T> {
+  for await (const batch of batches) for (const record of batch) yield record;
+}

@@ -1,0 +1,83 @@
+// Actions that bring records to the driver while computing as few partitions as they can.
+import { indexesBelow, joinArrays } from "../../core/arrays.ts";
+import { framesIn } from "../../core/codec/frames.ts";
+import { hashKey, keysEqual } from "../../core/keys/equality.ts";
+import type { Action } from "../action.ts";
+import type { Site } from "../call-site.ts";
+import type { Engine } from "../engine.ts";
+import { type Lineage, type Resolved, resolveLineage } from "../lineage/lineage.ts";
+import type { LineageNode } from "../lineage/node.ts";
+import { pipedNode, prunedNode } from "../lineage/nodes.ts";
+import { stepOf } from "./steps.ts";
+
+const GROWTH = 4;
+const MAX_PARTITIONS_AHEAD = 4;
+
+/** Tries one partition, then as many more as the yield so far suggests. */
+export async function take<T>(node: LineageNode, count: number, action: Action): Promise<T[]> {
+  const parts: T[][] = [];
+  let found = 0;
+  while (found < count && parts.length < node.numPartitions) {
+    const tried = parts.length;
+    const likely = found === 0 ? Infinity : Math.ceil((1.5 * (count - found) * tried) / found);
+    const next = Math.min(node.numPartitions - tried, Math.max(1, Math.min(likely, GROWTH * tried)));
+    const limited = pipedNode(action.site, { kind: "limit", count: count - found }, [node]);
+    for (const part of await action.collect<T>(limited, { partitions: indexesBelow(next).map((i) => tried + i) })) {
+      parts.push(part);
+      found += part.length;
+    }
+  }
+  return joinArrays(parts).slice(0, count);
+}
+
+export async function lookup<V>({ node, placement }: Resolved, key: unknown, action: Action): Promise<V[]> {
+  const { site, services } = action;
+  const candidates = placement ? prunedNode(site, node, [placement.partitioner.getPartition(key)]) : node;
+  const hasKey = (pair: readonly unknown[]) => !Array.isArray(pair) || keysEqual(pair[0], key);
+  // What is not a pair gets through, for `values` to refuse.
+  const matches = pipedNode(site, stepOf(site, "filter", hasKey, services.closures), [candidates]);
+  return joinArrays(await action.collect<V>(pipedNode(site, { kind: "values" }, [matches])));
+}
+
+/** Runs one job for each partition, a few ahead of the reader, and decodes a frame at a time. */
+export async function* iterate<T>(engine: Engine, lineage: Lineage, site: Site): AsyncGenerator<T[]> {
+  const { node, action } = await engine.perform(site, async (first) => ({ ...(await resolveLineage(lineage, first)), action: first }));
+  const window = Math.min(MAX_PARTITIONS_AHEAD, action.services.info.parallelism);
+  const ahead: { frames: Promise<Uint8Array>; controller: AbortController }[] = [];
+  function start(partition: number): void {
+    const controller = new AbortController();
+    const frames = engine.perform(site, (job) => framesOf(node, partition, job), controller);
+    // A failure is reported when the partition's turn comes.
+    frames.catch(() => {});
+    ahead.push({ frames, controller });
+  }
+  try {
+    for (let next = 0; next < node.numPartitions || ahead.length > 0; ) {
+      while (next < node.numPartitions && ahead.length < window) start(next++);
+      for (const frame of framesIn(await ahead.shift()!.frames)) yield action.decode(frame) as T[];
+    }
+  } finally {
+    for (const { controller } of ahead) controller.abort("the loop over its records ended");
+  }
+}
+
+async function framesOf(node: LineageNode, partition: number, action: Action): Promise<Uint8Array> {
+  let result: Uint8Array | undefined;
+  await action.stream(node, { partitions: [partition] }, (_, frames) => (result = frames));
+  return result!;
+}
+
+/** The last value of each key. Keys that are arrays or objects compare by value, as they do everywhere else. */
+export function toMap<K, V>(pairs: readonly (readonly [K, V])[]): Map<K, V> {
+  const map = new Map<K, V>();
+  const objectKeys = new Map<number, K[]>();
+  function firstEqual(key: K): K {
+    const hash = hashKey(key);
+    const candidates = objectKeys.get(hash) ?? [];
+    const known = candidates.find((candidate) => keysEqual(candidate, key));
+    if (known === undefined) objectKeys.set(hash, [...candidates, key]);
+    return known ?? key;
+  }
+  for (const [key, value] of pairs) map.set(typeof key === "object" && key !== null ? firstEqual(key) : key, value);
+  return map;
+}

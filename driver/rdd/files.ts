@@ -1,0 +1,54 @@
+import { TRAVELS_AS } from "../../core/closure.ts";
+import type { FileInput, FileSplit } from "../../core/files/specs.ts";
+import type { Action } from "../action.ts";
+import type { Site } from "../call-site.ts";
+import type { FileHost } from "../files/file-host.ts";
+import type { planInput } from "../files/plan-input.ts";
+import type { save } from "../files/save.ts";
+import type { Build } from "../lineage/lineage.ts";
+import type { LineageNode } from "../lineage/node.ts";
+import { ancestry, newNode, pipedNode } from "../lineage/nodes.ts";
+
+export type InputRequest = Parameters<typeof planInput>[0];
+export type SaveRequest = Parameters<typeof save>[0];
+
+export function fromFiles(site: Site, request: InputRequest): Build {
+  return async (_, action) => {
+    const checks: (() => void)[] = [];
+    const { planInput } = await import("../files/plan-input.ts");
+    const { input, partitions, files } = await planInput(request, hostFor(action, site, checks));
+    return { node: fileNode(site, input, partitions, { files, checks }) };
+  };
+}
+
+export async function saveFiles(node: LineageNode, request: SaveRequest, action: Action): Promise<void> {
+  const { save } = await import("../files/save.ts");
+  const job: Parameters<typeof save>[1] = {
+    inputFiles: [...ancestry(node)].flatMap(({ input }) => input?.files ?? []),
+    numPartitions: node.numPartitions,
+    write: async (output) => (await action.collect(pipedNode(action.site, { kind: "writeFiles", output }, [node]))).flat(),
+  };
+  await save(request, job, hostFor(action, action.site, []));
+}
+
+function fileNode(site: Site, input: FileInput, partitions: readonly FileSplit[][], about?: LineageNode["input"]): LineageNode {
+  const source = (partition: number) => ({ kind: "files", splits: partitions[partition]! }) as const;
+  return newNode(site, { kind: "readFiles", input }, partitions.length, [], { source, input: about });
+}
+
+function hostFor(action: Action, site: Site, checks: (() => void)[]): FileHost {
+  const { store, info, shared, closures, warn } = action.services;
+  return {
+    store,
+    info,
+    warn,
+    signal: action.signal,
+    scan: (input, partitions) => action.collect(fileNode(site, input, partitions), { site }),
+    accumulator(zero, add) {
+      const accumulator = shared.accumulator(site, zero, add);
+      return Object.assign(accumulator, { id: accumulator[TRAVELS_AS].id, ref: accumulator[TRAVELS_AS] });
+    },
+    afterAction: (check) => void checks.push(check),
+    capture: (value) => closures.capture(value, site),
+  };
+}

@@ -1,0 +1,36 @@
+import { joinArrays } from "../../core/arrays.ts";
+import type { Fold, Operator, Step, UserFunction } from "../../core/plan.ts";
+import type { Action, JobOptions } from "../action.ts";
+import type { Site } from "../call-site.ts";
+import type { ClosureShipper } from "../closures/closure-shipper.ts";
+import type { LineageNode } from "../lineage/node.ts";
+import { pipedNode } from "../lineage/nodes.ts";
+
+/** Any function at all. What it takes has been checked where the user passed it. */
+export type AnyFunction = (...args: never[]) => unknown;
+
+export type StepKind = Extract<Step, { fn: unknown }>["kind"];
+
+export const stepOf = (site: Site, kind: StepKind, fn: AnyFunction, closures: ClosureShipper, perPartition = false): Step => ({
+  kind,
+  fn: closures.capture(fn as UserFunction, site),
+  perPartition,
+});
+
+/** A `Fold`, with types. */
+export interface FoldOf<Record, Total, Result = Total> {
+  readonly zero: Total;
+  add(total: Total, record: Record): Total;
+  finish?(total: Total): Result[];
+}
+
+export const foldOf = <T, Total, Result>(site: Site, fold: FoldOf<T, Total, Result>, closures: ClosureShipper): Operator => ({
+  kind: "fold",
+  fold: closures.capture(fold as Fold, site),
+});
+
+/** Runs a job that folds each partition, and returns the results in order. */
+export async function foldPartitions<Result>(node: LineageNode, fold: FoldOf<never, unknown, unknown>, action: Action, options: JobOptions = {}): Promise<Result[]> {
+  const site = options.site ?? action.site;
+  return joinArrays(await action.collect<Result>(pipedNode(site, foldOf(site, fold, action.services.closures), [node]), options));
+}

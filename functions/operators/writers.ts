@@ -1,0 +1,37 @@
+import type { FileOutput } from "../../core/files/specs.ts";
+import type { BlockRef } from "../../core/task.ts";
+import { openFileWriter } from "../files/write-files.ts";
+import { encodePartition, writeFrames } from "../shuffle/block-writer.ts";
+import type { TaskAttempt } from "../task-attempt.ts";
+import type { OperatorRun } from "./operator-run.ts";
+
+export async function writeFiles(
+  { inputs, out }: OperatorRun,
+  output: FileOutput,
+  partition: number,
+  attempt: TaskAttempt,
+): Promise<void> {
+  const writer = await openFileWriter(output, partition, attempt);
+  const sink = {
+    code: { record: "sink.writer.add(record);" },
+    calls: output.format.kind,
+    writer,
+    ready: () => writer.ready(),
+  };
+  try {
+    await inputs[0]!(sink);
+    out.add(await writer.close());
+  } catch (error) {
+    await writer.abort();
+    throw error;
+  }
+}
+
+export async function writeBlock(
+  { inputs, out, space }: OperatorRun,
+  path: string,
+  { store }: TaskAttempt,
+): Promise<void> {
+  const { size } = await writeFrames(store, path, (file) => encodePartition(inputs[0]!, space, file));
+  out.add({ path, start: 0, end: size } satisfies BlockRef);
+}

@@ -1,0 +1,137 @@
+import { compileFunction } from "node:vm";
+import type { Step, UserFunction } from "../../core/plan.ts";
+import { BoundedCache } from "../warm/bounded-cache.ts";
+import { blame, checkIterable, gotPromise, notAPair, type Site } from "./blame.ts";
+import { type Outlet, type Sink, sinkInto } from "./sink.ts";
+
+export interface LoadedStep {
+  readonly step: Step;
+  readonly fn: UserFunction | undefined;
+  readonly site: Site;
+}
+
+/** The names that hold the current record: whole, or already taken apart. */
+type Current = { readonly record: string } | { readonly key: string; readonly value: string };
+type Next = (current: Current) => string;
+type MakeLoop = (fns: unknown[], sites: Site[], sink: Sink, checks: typeof CHECKS) => Outlet;
+
+/** V8 gives up on optimising much longer loops. */
+const MAX_STEPS_PER_LOOP = 24;
+const CHECKS = { blame, checkIterable, gotPromise, notAPair };
+
+// Keyed by the user's code too: later tasks and iterations reuse optimised loops, and other jobs do not spoil them.
+const loops = new BoundedCache<string, MakeLoop>(256);
+let loopsCompiled = 0;
+
+/** Joins steps and a sink into one loop. `consumer` is the operator that owns the sink. */
+export function fuse(steps: readonly LoadedStep[], sink: Sink, consumer: Site): Outlet {
+  for (let end = steps.length; ; end -= MAX_STEPS_PER_LOOP) {
+    const start = Math.max(0, end - MAX_STEPS_PER_LOOP);
+    const out = fuseRun(steps.slice(start, end), sink, consumer);
+    if (start === 0) return out;
+    sink = sinkInto(out);
+  }
+}
+
+function fuseRun(steps: readonly LoadedStep[], sink: Sink, consumer: Site): Outlet {
+  const parts = steps.map(({ step }) => ("fn" in step ? step.kind + step.fn.code : step.kind));
+  const key = [...parts, sink.code.record, sink.code.pair, sink.calls].join("\0");
+  let makeLoop = loops.get(key);
+  if (makeLoop === undefined) {
+    const source = loopSource(
+      steps.map(({ step }) => step),
+      sink,
+    );
+    const options = { filename: `flashover:loop-${loopsCompiled++}` };
+    loops.set(
+      key,
+      (makeLoop = compileFunction(source, ["fns", "sites", "sink", "checks"], options) as MakeLoop),
+    );
+  }
+  return makeLoop(
+    steps.map(({ fn }) => fn),
+    [...steps.map(({ site }) => site), consumer],
+    sink,
+    CHECKS,
+  );
+}
+
+function loopSource(steps: readonly Step[], sink: Sink): string {
+  const body = (current: Current, i = 0): string =>
+    i < steps.length
+      ? stepSource(steps[i]!, i, current, (next) => body(next, i + 1))
+      : sinkSource(sink, i, current);
+  const fromRecord = body({ record: "r" });
+  const fromPair = body({ key: "k", value: "v" });
+  const eachOf = (array: string, statements: string) => `
+    let i = 0;
+    try { for (; i < ${array}.length; i++) { ${statements} } }
+    catch (error) { this.failedAt = i; throw error; }`;
+  return `"use strict";
+    const [${steps.map((_, i) => `f${i}`).join()}] = fns;
+    return {
+      add(r) { ${fromRecord} },
+      put(k, v) { ${fromPair} },
+      addAll(records) { ${eachOf("records", `const r = records[i]; ${fromRecord}`)} },
+      putAll(keys, values) { ${eachOf("keys", `const k = keys[i], v = values[i]; ${fromPair}`)} },
+      ready: () => sink.ready?.(),
+      failedAt: 0,
+    };`;
+}
+
+function stepSource(step: Step, i: number, current: Current, next: Next): string {
+  const result = `x${i}`;
+  const call = (argument: string) => `const ${result} = f${i}(${argument});`;
+  const forEach = (statements: (item: string) => string) => `
+    if (!Array.isArray(${result})) checks.checkIterable(sites[${i}], ${result});
+    for (const item${i} of ${result}) { ${statements(`item${i}`)} }`;
+  switch (step.kind) {
+    case "map":
+      return asRecord(current, i, (record) => call(record) + next({ record: result }));
+    case "keyBy":
+      return asRecord(current, i, (record) => call(record) + next({ key: result, value: record }));
+    case "flatMap":
+      return asRecord(current, i, (record) => call(record) + forEach((item) => next({ record: item })));
+    case "filter":
+      return asRecord(
+        current,
+        i,
+        (record) => `${call(record)}
+        if (${result}) {
+          if (${result} !== true && ${result} instanceof Promise) throw checks.gotPromise(sites[${i}]);
+          ${next({ record })}
+        }`,
+      );
+    case "mapValues":
+      return asPair(current, i, (key, value) => call(value) + next({ key, value: result }));
+    case "flatMapValues":
+      return asPair(current, i, (key, value) => call(value) + forEach((item) => next({ key, value: item })));
+    case "keys":
+      return asPair(current, i, (key) => next({ record: key }));
+    case "values":
+      return asPair(current, i, (_, value) => next({ record: value }));
+  }
+}
+
+function sinkSource({ code }: Sink, i: number, current: Current): string {
+  const wantsPair = code.pair !== undefined && (code.record === undefined || "key" in current);
+  const statements = wantsPair
+    ? asPair(current, i, (key, value) => `const key = ${key}, value = ${value}; ${code.pair}`)
+    : asRecord(current, i, (record) => `const record = ${record}; ${code.record}`);
+  return `try { ${statements} } catch (error) { throw checks.blame(sites[${i}], error); }`;
+}
+
+function asRecord(current: Current, i: number, use: (record: string) => string): string {
+  return "record" in current
+    ? use(current.record)
+    : `const r${i} = [${current.key}, ${current.value}]; ${use(`r${i}`)}`;
+}
+
+function asPair(current: Current, i: number, use: (key: string, value: string) => string): string {
+  if ("key" in current) return use(current.key, current.value);
+  const { record } = current;
+  return `
+    if (!Array.isArray(${record}) || ${record}.length !== 2) throw checks.notAPair(sites[${i}], ${record});
+    const k${i} = ${record}[0], v${i} = ${record}[1];
+    ${use(`k${i}`, `v${i}`)}`;
+}

@@ -1,0 +1,62 @@
+import type { Batch } from "../../core/codec/frames.ts";
+
+/**
+ * Where a fused loop puts its records. A sink gives its work as source, to be pasted into the loop: a call to a
+ * user's function is then specialised for that one function, and a pair that is only taken apart is never made.
+ */
+export interface Sink {
+  /** Statements that may use `sink`, and `record` or else `key` and `value`. At least one is given. */
+  readonly code: { readonly record?: string; readonly pair?: string };
+  /** The source of the user's functions that `code` calls. Sinks that differ here get loops of their own. */
+  readonly calls?: string;
+  /** Awaited between batches. */
+  ready?(): Promise<void>;
+}
+
+/** The entry to a fused loop. */
+export interface Outlet {
+  add(record: unknown): void;
+  put(key: unknown, value: unknown): void;
+  addAll(records: readonly unknown[]): void;
+  putAll(keys: readonly unknown[], values: readonly unknown[]): void;
+  ready(): Promise<void> | undefined;
+  /** The index in its batch of the record that last threw. */
+  failedAt: number;
+}
+
+/** Computes one partition into a sink. */
+export type Feed = (sink: Sink) => Promise<void>;
+
+export function emit(out: Outlet, batch: Batch): Promise<void> | undefined {
+  if ("records" in batch) out.addAll(batch.records);
+  else out.putAll(batch.keys, batch.values);
+  return out.ready();
+}
+
+/** How many records an operator emits between waits for `ready`. */
+export const BATCH_LENGTH = 4096;
+
+export async function emitAll(
+  out: Outlet,
+  records: Iterable<unknown> | AsyncIterable<unknown>,
+): Promise<void> {
+  if (Symbol.asyncIterator in Object(records)) {
+    for await (const record of records) {
+      out.add(record);
+      await out.ready();
+    }
+    return;
+  }
+  let count = 0;
+  for (const record of records as Iterable<unknown>) {
+    out.add(record);
+    if (++count % BATCH_LENGTH === 0) await out.ready();
+  }
+}
+
+/** A sink that passes everything on. */
+export const sinkInto = (out: Outlet): Sink & { out: Outlet } => ({
+  out,
+  code: { record: "sink.out.add(record);", pair: "sink.out.put(key, value);" },
+  ready: async () => out.ready(),
+});

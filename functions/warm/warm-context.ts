@@ -1,0 +1,109 @@
+import type { Closure, SharedValueRef } from "../../core/closure.ts";
+import { decodeValue } from "../../core/codec/value.ts";
+import type { StagePlan } from "../../core/plan.ts";
+import type { ObjectStore } from "../../core/store/object-store.ts";
+import { ClosureLoader } from "../closures/closure-loader.ts";
+import { Accumulators } from "./accumulators.ts";
+import { BoundedCache } from "./bounded-cache.ts";
+import { Modules } from "./modules.ts";
+
+/** What a worker keeps between the tasks of one context: code, classes and shared values. */
+export class WarmContext {
+  readonly loader: ClosureLoader;
+  readonly accumulators = new Accumulators(() => this.loader.classes);
+  /** The frames of cached blocks, by path. They are decoded for each use, so no task can change them. */
+  readonly blocks: BoundedCache<string, readonly Buffer[]>;
+  readonly #store: ObjectStore;
+  readonly #modules = new Modules();
+  readonly #broadcasts: BoundedCache<string, object>;
+  readonly #perWorker = new Map<string, object>();
+  readonly #disposals: (() => unknown)[] = [];
+  /** The shared values of the plan being run, as its functions see them. */
+  #handles = new Map<string, object>();
+
+  constructor(store: ObjectStore, cacheBytes: number) {
+    this.#store = store;
+    this.blocks = new BoundedCache(cacheBytes);
+    this.#broadcasts = new BoundedCache(cacheBytes / 2);
+    this.loader = new ClosureLoader({
+      requireModule: (file) => this.#modules.require(file),
+      resolveShared: ({ id }) => this.#handles.get(id),
+    });
+  }
+
+  /** Fetches what the plan's closures need, so that they can then be rebuilt without waiting. */
+  async prepare({ bundle, needs, classes }: StagePlan): Promise<void> {
+    const handles = needs.shared.map(async (ref) => [ref.id, await this.#handleFor(ref)] as const);
+    const [entries] = await Promise.all([
+      Promise.all(handles),
+      bundle && this.#modules.addBundle(bundle, this.#store),
+    ]);
+    this.#handles = new Map(entries);
+    this.loader.addClasses(classes);
+  }
+
+  accumulate(id: string, value: unknown): void {
+    (this.#handles.get(id) as { add(value: unknown): void }).add(value);
+  }
+
+  async dispose(): Promise<void> {
+    const failures = (
+      await Promise.allSettled(this.#disposals.splice(0).map(async (dispose) => dispose()))
+    ).filter(({ status }) => status === "rejected");
+    for (const failure of failures)
+      console.error(
+        "flashover: disposing of a perWorker value failed:",
+        (failure as PromiseRejectedResult).reason,
+      );
+  }
+
+  async #handleFor(ref: SharedValueRef): Promise<object> {
+    switch (ref.kind) {
+      case "broadcast":
+        return (
+          this.#handles.get(ref.id) ?? this.#broadcasts.get(ref.id) ?? this.#fetchBroadcast(ref.id, ref.path)
+        );
+      case "accumulator": {
+        let add: ((a: unknown, b: unknown) => unknown) | undefined;
+        return {
+          add: (value: unknown) => this.accumulators.add(ref.id, value, (add ??= this.loader.load(ref.add))),
+          get value(): never {
+            throw new Error("An accumulator's value can be read only on the driver");
+          },
+        };
+      }
+      case "perWorker": {
+        const handle =
+          this.#perWorker.get(ref.id) ??
+          lazyValue(() => {
+            const { create, dispose } = this.loader.load(ref.lifecycle);
+            const value = create();
+            if (dispose) this.#disposals.push(async () => dispose(await value));
+            return value;
+          });
+        this.#perWorker.set(ref.id, handle);
+        return handle;
+      }
+    }
+  }
+
+  async #fetchBroadcast(id: string, path: string): Promise<object> {
+    const bytes = await this.#store.get(path);
+    const closure = decodeValue(bytes) as Closure;
+    const handle = lazyValue(() => this.loader.load(closure));
+    this.#broadcasts.set(id, handle, bytes.length);
+    return handle;
+  }
+}
+
+/** `{ value }`, made on first use. */
+function lazyValue(make: (() => unknown) | undefined): { readonly value: unknown } {
+  let value: unknown;
+  return {
+    get value() {
+      if (make !== undefined) value = make();
+      make = undefined;
+      return value;
+    },
+  };
+}
