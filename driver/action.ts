@@ -53,7 +53,11 @@ export class Action {
   }
 
   /** Runs a job and hands over each partition as it ends. */
-  stream(node: LineageNode, options: JobOptions, onResult: (index: number, frames: Uint8Array) => void): Promise<void> {
+  stream(
+    node: LineageNode,
+    options: JobOptions,
+    onResult: (index: number, frames: Uint8Array) => void,
+  ): Promise<void> {
     return this.#submit(node, options, true, onResult);
   }
 
@@ -70,10 +74,17 @@ export class Action {
     return this.#jobIds.has(jobId);
   }
 
-  async #submit(node: LineageNode, options: JobOptions, streaming: boolean, onResult: (index: number, frames: Uint8Array) => void): Promise<void> {
+  async #submit(
+    node: LineageNode,
+    options: JobOptions,
+    streaming: boolean,
+    onResult: (index: number, frames: Uint8Array) => void,
+  ): Promise<void> {
     const { scheduler, newJobId } = this.services;
     const { site = this.site, partitions = indexesBelow(node.numPartitions) } = options;
-    await this.#cancellable(options.id ?? newJobId(), (id) => scheduler.submitJob({ id, node, partitions, ...site, onResult, streaming }));
+    await this.#cancellable(options.id ?? newJobId(), (id) =>
+      scheduler.submitJob({ id, node, partitions, ...site, onResult, streaming }),
+    );
     for (const ancestor of ancestry(node)) for (const check of ancestor.input?.checks ?? []) check();
   }
 

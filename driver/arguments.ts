@@ -10,11 +10,19 @@ export function checkInteger(site: Site, what: string, value: unknown, least: nu
   throw new RangeError(at(site, `${what} must be an integer of at least ${least}, not ${show(value)}`));
 }
 
-export const checkPartitionCount = (site: Site, value: unknown) => checkInteger(site, "the number of partitions", value, 1);
+export const checkPartitionCount = (site: Site, value: unknown) =>
+  checkInteger(site, "the number of partitions", value, 1);
 
-export function checkNumber(site: Site, what: string, value: unknown, least = -Infinity, most = Infinity): number {
+export function checkNumber(
+  site: Site,
+  what: string,
+  value: unknown,
+  least = -Infinity,
+  most = Infinity,
+): number {
   if (typeof value === "number" && Number.isFinite(value) && value >= least && value <= most) return value;
-  const range = most < Infinity ? ` from ${least} to ${most}` : least > -Infinity ? ` of at least ${least}` : "";
+  const range =
+    most < Infinity ? ` from ${least} to ${most}` : least > -Infinity ? ` of at least ${least}` : "";
   throw new RangeError(at(site, `${what} must be a number${range}, not ${show(value)}`));
 }
 
@@ -27,7 +35,9 @@ export function checkSynchronous(site: Site, ...fns: unknown[]): void {
   for (const fn of fns) {
     checkFunction(site, fn);
     if (types.isAsyncFunction(fn)) {
-      throw new TypeError(at(site, "the function cannot be async. Do the waiting in mapAsync or mapPartitions first"));
+      throw new TypeError(
+        at(site, "the function cannot be async. Do the waiting in mapAsync or mapPartitions first"),
+      );
     }
   }
 }

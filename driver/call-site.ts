@@ -23,7 +23,8 @@ export function siteOf(name: string): Site {
     const [, location, line] = FRAME.exec(frame) ?? [];
     if (location === undefined || location.startsWith("node:")) continue;
     const file = location.startsWith("file:") ? fileURLToPath(location) : location;
-    if (!OWN_FOLDERS.some((folder) => file.startsWith(folder))) return { name, callSite: `${shorten(file)}:${line}` };
+    if (!OWN_FOLDERS.some((folder) => file.startsWith(folder)))
+      return { name, callSite: `${shorten(file)}:${line}` };
   }
   return { name, callSite: "an unknown place" };
 }

@@ -5,11 +5,25 @@ import type { Operator, UserFunction } from "../core/plan.ts";
 import { show } from "../core/record-error.ts";
 import { isS3Path } from "../core/store/object-store.ts";
 import type { JobOptions } from "./action.ts";
-import { at, checkFunction, checkNumber, checkPartition, checkPartitionCount, checkSynchronous } from "./arguments.ts";
+import {
+  at,
+  checkFunction,
+  checkNumber,
+  checkPartition,
+  checkPartitionCount,
+  checkSynchronous,
+} from "./arguments.ts";
 import { type Site, siteOf } from "./call-site.ts";
 import { Engine } from "./engine.ts";
 import type { EventKind, EventOf } from "./events.ts";
-import type { CsvFileOptions, JsonFileOptions, ObjectFileOptions, ParquetFileOptions, TextFileOptions, WholeFileOptions } from "./files/options.ts";
+import type {
+  CsvFileOptions,
+  JsonFileOptions,
+  ObjectFileOptions,
+  ParquetFileOptions,
+  TextFileOptions,
+  WholeFileOptions,
+} from "./files/options.ts";
 import type { JobInfo } from "./job-history.ts";
 import type { LineageNode, ShuffleDependency } from "./lineage/node.ts";
 import { ancestry, pipedNode } from "./lineage/nodes.ts";
@@ -49,9 +63,15 @@ export class Context implements AsyncDisposable {
   /** An RDD of these items, cut into `slices` as Spark does. Later changes to them make no difference. */
   parallelize<T extends Hint>(items: Iterable<T>, slices?: number): RDD<T> {
     const site = siteOf("parallelize");
-    if (!(Symbol.iterator in Object(items))) throw new TypeError(at(site, `expected an array or another iterable, not ${show(items)}`));
+    if (!(Symbol.iterator in Object(items)))
+      throw new TypeError(at(site, `expected an array or another iterable, not ${show(items)}`));
     const records = Array.isArray(items) ? items : [...items];
-    const build = fromItems(site, records, this.#slices(site, slices, records.length), this.#engine.closures.classes);
+    const build = fromItems(
+      site,
+      records,
+      this.#slices(site, slices, records.length),
+      this.#engine.closures.classes,
+    );
     return defineRdd(this.#engine, site, [], build);
   }
 
@@ -62,7 +82,12 @@ export class Context implements AsyncDisposable {
     const span = checkNumber(site, "the end", to) - checkNumber(site, "the start", from);
     if (checkNumber(site, "the step", step) === 0) throw new RangeError(at(site, "the step cannot be 0"));
     const count = Math.max(0, Math.ceil(span / step));
-    return defineRdd(this.#engine, site, [], fromRange(site, from, step, count, this.#slices(site, slices, count)));
+    return defineRdd(
+      this.#engine,
+      site,
+      [],
+      fromRange(site, from, step, count, this.#slices(site, slices, count)),
+    );
   }
 
   /** An RDD with no partitions. */
@@ -112,7 +137,10 @@ export class Context implements AsyncDisposable {
   }
 
   /** One object for each row of Parquet files. `T` is not checked. */
-  parquetFile<T = Record<string, unknown>>(path: Paths, options: ParquetFileOptions & WithPath): RDD<[path: string, row: T]>;
+  parquetFile<T = Record<string, unknown>>(
+    path: Paths,
+    options: ParquetFileOptions & WithPath,
+  ): RDD<[path: string, row: T]>;
   parquetFile<T = Record<string, unknown>>(path: Paths, options?: number | ParquetFileOptions): RDD<T>;
   parquetFile(path: Paths, options?: number | ParquetFileOptions): RDD<unknown> {
     return this.#files(siteOf("parquetFile"), "parquet", path, options);
@@ -139,7 +167,9 @@ export class Context implements AsyncDisposable {
   accumulator<T>(zero: T, add?: (a: T, b: T) => T): Accumulator<T> {
     const site = siteOf("accumulator");
     if (add === undefined && typeof zero === "object") {
-      throw new TypeError(at(site, `an accumulator that starts at ${show(zero)} needs a function that combines two totals`));
+      throw new TypeError(
+        at(site, `an accumulator that starts at ${show(zero)} needs a function that combines two totals`),
+      );
     }
     add ??= (a, b) => ((a as number) + (b as number)) as T;
     checkSynchronous(site, add);
@@ -156,17 +186,29 @@ export class Context implements AsyncDisposable {
   // Jobs
 
   /** Applies `fn` to each partition, or to those listed, and gives the results in that order. */
-  async runJob<T, U>(rdd: RDD<T>, fn: (records: Iterable<T>) => U, partitions?: readonly number[]): Promise<Awaited<U>[]> {
+  async runJob<T, U>(
+    rdd: RDD<T>,
+    fn: (records: Iterable<T>) => U,
+    partitions?: readonly number[],
+  ): Promise<Awaited<U>[]> {
     const site = siteOf("runJob");
     const operator = this.#onePerPartition(site, fn);
     return checkRdd(site, rdd, this.#engine).perform(site, async ({ node }, action) => {
-      const results = await action.collect<Awaited<U>>(pipedNode(site, operator, [node]), chosen(site, node, partitions));
+      const results = await action.collect<Awaited<U>>(
+        pipedNode(site, operator, [node]),
+        chosen(site, node, partitions),
+      );
       return results.map(([result]) => result!);
     });
   }
 
   /** Like `runJob`, but returns at once. `onResult` gets each result as it comes, with its index in `partitions`. */
-  submitJob<T, U>(rdd: RDD<T>, fn: (records: Iterable<T>) => U, partitions: readonly number[] | undefined, onResult: (index: number, result: Awaited<U>) => void): { id: number; done: Promise<void> } {
+  submitJob<T, U>(
+    rdd: RDD<T>,
+    fn: (records: Iterable<T>) => U,
+    partitions: readonly number[] | undefined,
+    onResult: (index: number, result: Awaited<U>) => void,
+  ): { id: number; done: Promise<void> } {
     const site = siteOf("submitJob");
     checkFunction(site, onResult);
     const operator = this.#onePerPartition(site, fn);
@@ -176,7 +218,11 @@ export class Context implements AsyncDisposable {
     const done = checkRdd(site, rdd, this.#engine).perform(
       site,
       ({ node }, action) =>
-        action.stream(pipedNode(site, operator, [node]), { id, ...chosen(site, node, partitions) }, (index, frames) => onResult(index, action.decode(frames)[0] as Awaited<U>)),
+        action.stream(
+          pipedNode(site, operator, [node]),
+          { id, ...chosen(site, node, partitions) },
+          (index, frames) => onResult(index, action.decode(frames)[0] as Awaited<U>),
+        ),
       controller,
     );
     return { id, done: done.finally(() => this.#submitted.delete(id)) };
@@ -185,7 +231,9 @@ export class Context implements AsyncDisposable {
   /** Runs only the map side of the last shuffle behind `rdd`, and gives the bytes that each reducer would read. */
   async submitMapStage(rdd: RDD<unknown>): Promise<number[]> {
     const site = siteOf("submitMapStage");
-    return checkRdd(site, rdd, this.#engine).perform(site, ({ node }, action) => action.runMapStage(lastShuffle(site, node)));
+    return checkRdd(site, rdd, this.#engine).perform(site, ({ node }, action) =>
+      action.runMapStage(lastShuffle(site, node)),
+    );
   }
 
   /** Runs `work`, and cancels the actions that it starts if `signal` aborts. */
@@ -249,12 +297,20 @@ export class Context implements AsyncDisposable {
     const { settings } = this.#engine;
     if (settings.backend === "local") return localParallelism(settings);
     const { least, most } = LAMBDA_SLICES;
-    return settings.parallelism ?? Math.min(most, Math.max(least, Math.ceil(records / LAMBDA_SLICES.records)));
+    return (
+      settings.parallelism ?? Math.min(most, Math.max(least, Math.ceil(records / LAMBDA_SLICES.records)))
+    );
   }
 
   #files<T>(site: Site, format: InputRequest["format"], path: Paths, given: number | object = {}): RDD<T> {
-    const options = typeof given === "number" ? { minPartitions: checkPartitionCount(site, given) } : { ...given };
-    return defineRdd(this.#engine, site, [], fromFiles(site, { format, path: Array.isArray(path) ? [...path] : path, options }));
+    const options =
+      typeof given === "number" ? { minPartitions: checkPartitionCount(site, given) } : { ...given };
+    return defineRdd(
+      this.#engine,
+      site,
+      [],
+      fromFiles(site, { format, path: Array.isArray(path) ? [...path] : path, options }),
+    );
   }
 
   #onePerPartition<T>(site: Site, fn: (records: Iterable<T>) => unknown): Operator {
@@ -264,11 +320,20 @@ export class Context implements AsyncDisposable {
   }
 }
 
-function chosen(site: Site, { numPartitions }: LineageNode, partitions: readonly number[] = indexesBelow(numPartitions)): JobOptions {
-  return { partitions: Array.from(partitions, (partition) => checkPartition(site, partition, numPartitions)) };
+function chosen(
+  site: Site,
+  { numPartitions }: LineageNode,
+  partitions: readonly number[] = indexesBelow(numPartitions),
+): JobOptions {
+  return {
+    partitions: Array.from(partitions, (partition) => checkPartition(site, partition, numPartitions)),
+  };
 }
 
 function lastShuffle(site: Site, node: LineageNode): ShuffleDependency {
-  for (const { dependencies: [dependency] } of ancestry(node)) if (dependency?.kind === "shuffle") return dependency;
+  for (const {
+    dependencies: [dependency],
+  } of ancestry(node))
+    if (dependency?.kind === "shuffle") return dependency;
   throw new TypeError(at(site, "the RDD has no shuffle behind it"));
 }

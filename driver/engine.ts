@@ -51,7 +51,12 @@ export class Engine {
     this.settings = settings;
     if (settings.backend === "local") {
       const sizes = { parallelism: localParallelism(settings), memoryMb: localMemoryMb(settings) };
-      this.#backend = new LocalBackend({ contextId: this.id, store: this.store, scratch: settings.scratch, ...sizes });
+      this.#backend = new LocalBackend({
+        contextId: this.id,
+        store: this.store,
+        scratch: settings.scratch,
+        ...sizes,
+      });
     }
     this.watchers = startWatchers(this.events, settings, this.id);
     // The first action reports it.
@@ -77,7 +82,11 @@ export class Engine {
   }
 
   /** Runs `work` as one action, which `controller`, an enclosing `withSignal` or `cancelAll` can cancel. */
-  async perform<T>(site: Site, work: (action: Action) => Promise<T>, controller = new AbortController()): Promise<T> {
+  async perform<T>(
+    site: Site,
+    work: (action: Action) => Promise<T>,
+    controller = new AbortController(),
+  ): Promise<T> {
     if (this.#stopping) throw new Error(at(site, "the Context has been stopped"));
     const signals = this.#signals.getStore() ?? [];
     const abort = () => controller.abort(signals.find(({ aborted }) => aborted)!.reason);
@@ -117,7 +126,10 @@ export class Engine {
       await this.scheduler?.idle();
       await Promise.all(Array.from(this.temporaryFolders, (folder) => this.store.deleteFolder(folder)));
     } finally {
-      await this.watchers.then((watchers) => watchers.close(), () => {});
+      await this.watchers.then(
+        (watchers) => watchers.close(),
+        () => {},
+      );
       this.#forgetProcess();
     }
   }
@@ -155,8 +167,19 @@ export class Engine {
       speculation: settings.speculation,
       beforePlan: () => shared.uploadBroadcasts(info.scratch.code),
       onAccumulatorUpdates: (bytes) => shared.applyUpdates(bytes),
-      describeFailure: async (failed) => (await import("./replay.ts")).saveReplay(failed, { store, info, closures }),
+      describeFailure: async (failed) =>
+        (await import("./replay.ts")).saveReplay(failed, { store, info, closures }),
     });
-    return (this.#started = { contextId, info, scheduler, store, closures, shared, keeper, warn, newJobId: () => this.newJobId() });
+    return (this.#started = {
+      contextId,
+      info,
+      scheduler,
+      store,
+      closures,
+      shared,
+      keeper,
+      warn,
+      newJobId: () => this.newJobId(),
+    });
   }
 }

@@ -3,7 +3,15 @@ export { TaskContext } from "../core/task-context.ts";
 export type { Cost } from "./backends/backend.ts";
 export { Context, type Paths } from "./context.ts";
 export { JobCancelledError, JobFailedError } from "./errors.ts";
-export type { ContextEvent, JobEnd, JobStart, StageCompleted, StageSubmitted, TaskEnd, TaskStart } from "./events.ts";
+export type {
+  ContextEvent,
+  JobEnd,
+  JobStart,
+  StageCompleted,
+  StageSubmitted,
+  TaskEnd,
+  TaskStart,
+} from "./events.ts";
 export type * from "./files/options.ts";
 export type { JobInfo } from "./job-history.ts";
 export type { DependencyKind } from "./lineage/describe.ts";

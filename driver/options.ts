@@ -61,7 +61,9 @@ export function settingsFrom(options: ContextOptions, site: Site) {
   };
   const unknown = Object.keys(options).find((name) => !Object.hasOwn(settings, name));
   if (unknown !== undefined) {
-    throw new TypeError(at(site, `there is no option ${show(unknown)}. The options are ${Object.keys(settings).join(", ")}`));
+    throw new TypeError(
+      at(site, `there is no option ${show(unknown)}. The options are ${Object.keys(settings).join(", ")}`),
+    );
   }
   return settings;
 }

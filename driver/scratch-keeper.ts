@@ -45,7 +45,9 @@ export class ScratchKeeper {
   #release(stored: Stored): void {
     if (this.#stopped) return;
     // Whatever is missed here goes when the context stops.
-    const releasing = this.#remove(stored).catch(() => {}).then(() => void this.#releasing.delete(releasing));
+    const releasing = this.#remove(stored)
+      .catch(() => {})
+      .then(() => void this.#releasing.delete(releasing));
     this.#releasing.add(releasing);
   }
 }

@@ -7,7 +7,11 @@ export interface Watchers {
 }
 
 /** Attaches the progress bars, event log and UI that are switched on. The others are not even loaded. */
-export async function startWatchers(events: EventBus, settings: Settings, contextId: string): Promise<Watchers> {
+export async function startWatchers(
+  events: EventBus,
+  settings: Settings,
+  contextId: string,
+): Promise<Watchers> {
   const { appName, backend, progress, eventLog, ui } = settings;
   const app = { appName, contextId, backend };
   const bars = progress && (await import("./progress.ts")).showProgress(events, process.stderr);

@@ -10,17 +10,32 @@ export function describeLineage(root: LineageNode): string {
   while (stack.length > 0) {
     const { node, depth, marker, child } = stack.pop()!;
     // One call may have made several nodes.
-    const continues = child?.name === node.name && child.callSite === node.callSite && child.operator.kind !== node.operator.kind && !node.label;
+    const continues =
+      child?.name === node.name &&
+      child.callSite === node.callSite &&
+      child.operator.kind !== node.operator.kind &&
+      !node.label;
     if (!continues || marker) {
-      const notes = [node.label && JSON.stringify(node.label), node.persisted && "[cached]", seen.has(node) && "(see above)"];
-      const text = [`${marker}(${node.numPartitions})`, node.name, "at", node.callSite, ...notes].filter(Boolean).join(" ");
+      const notes = [
+        node.label && JSON.stringify(node.label),
+        node.persisted && "[cached]",
+        seen.has(node) && "(see above)",
+      ];
+      const text = [`${marker}(${node.numPartitions})`, node.name, "at", node.callSite, ...notes]
+        .filter(Boolean)
+        .join(" ");
       lines.push("  ".repeat(Math.min(depth, MAX_INDENT)) + text);
     }
     if (seen.has(node)) continue;
     seen.add(node);
     for (const { kind, parent } of node.dependencies.toReversed()) {
       const branches = kind === "shuffle" || node.dependencies.length > 1;
-      stack.push({ node: parent, depth: depth + Number(branches), marker: kind === "shuffle" ? "+-" : "", child: node });
+      stack.push({
+        node: parent,
+        depth: depth + Number(branches),
+        marker: kind === "shuffle" ? "+-" : "",
+        child: node,
+      });
     }
   }
   return lines.join("\n");
@@ -33,7 +48,8 @@ export function dependencyKind(node: LineageNode, parent: LineageNode): Dependen
   const queue = node.dependencies.map((dependency) => ({ dependency, kind: dependency.kind }));
   for (const { dependency, kind } of queue) {
     if (dependency.parent === parent) return kind;
-    for (const next of dependency.parent.dependencies) queue.push({ dependency: next, kind: kind === "oneToOne" ? next.kind : kind });
+    for (const next of dependency.parent.dependencies)
+      queue.push({ dependency: next, kind: kind === "oneToOne" ? next.kind : kind });
   }
   // Only a union leaves a parent out, and only one that has no partitions.
   return "range";

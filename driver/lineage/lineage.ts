@@ -54,7 +54,7 @@ export async function resolveLineage(root: Lineage, action: Action): Promise<Res
 }
 
 function startResolving(root: Lineage, action: Action): Promise<Resolved> {
-  for (const stack = [root]; stack.length > 0; ) {
+  for (const stack = [root]; stack.length > 0;) {
     const lineage = stack.at(-1)!;
     if (lineage.resolution === undefined) {
       if (lineage.isUnion) lineage.parents = flattenUnion(lineage);
@@ -75,7 +75,13 @@ async function resolveOne(lineage: Lineage, action: Action): Promise<Resolved> {
     if (lineage.checkpoint) {
       resolved = await lineage.checkpoint(resolved, action);
       // Dropping `build` too lets go of all that it captured.
-      Object.assign(lineage, { resolved, parents: [], build: () => resolved, checkpoint: undefined, isCheckpointed: true });
+      Object.assign(lineage, {
+        resolved,
+        parents: [],
+        build: () => resolved,
+        checkpoint: undefined,
+        isCheckpointed: true,
+      });
     }
     applyMarks(lineage, action.services.keeper);
     return resolved;
@@ -97,9 +103,10 @@ export function applyMarks({ resolved, label, persisted = false }: Lineage, keep
 /** The parents of a union, with those that are themselves plain unions opened up. */
 function flattenUnion(union: Lineage): Lineage[] {
   const parents: Lineage[] = [];
-  for (const stack = union.parents.toReversed(); stack.length > 0; ) {
+  for (const stack = union.parents.toReversed(); stack.length > 0;) {
     const next = stack.pop()!;
-    if (!next.isUnion || next.resolution || next.persisted || next.checkpoint || next.label) parents.push(next);
+    if (!next.isUnion || next.resolution || next.persisted || next.checkpoint || next.label)
+      parents.push(next);
     else for (const parent of next.parents.toReversed()) stack.push(parent);
   }
   return parents;

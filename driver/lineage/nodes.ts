@@ -5,7 +5,13 @@ import type { Dependency, LineageNode } from "./node.ts";
 
 let nextNodeId = 0;
 
-export function newNode(site: Site, operator: Operator, numPartitions: number, dependencies: readonly Dependency[], extras: Partial<LineageNode> = {}): LineageNode {
+export function newNode(
+  site: Site,
+  operator: Operator,
+  numPartitions: number,
+  dependencies: readonly Dependency[],
+  extras: Partial<LineageNode> = {},
+): LineageNode {
   const { name, callSite } = site;
   const defaults = { label: undefined, source: undefined, persisted: false, hasSideEffects: false };
   return { id: nextNodeId++, name, callSite, operator, numPartitions, dependencies, ...defaults, ...extras };
@@ -15,7 +21,12 @@ export const givenNode = (site: Site, numPartitions: number, source: (partition:
   newNode(site, { kind: "given" }, numPartitions, [], { source });
 
 /** Each partition comes from the same partition of every parent. */
-export function pipedNode(site: Site, operator: Operator, parents: readonly LineageNode[], hasSideEffects = false): LineageNode {
+export function pipedNode(
+  site: Site,
+  operator: Operator,
+  parents: readonly LineageNode[],
+  hasSideEffects = false,
+): LineageNode {
   const dependencies = parents.map((parent): Dependency => ({ kind: "oneToOne", parent }));
   return newNode(site, operator, parents[0]!.numPartitions, dependencies, { hasSideEffects });
 }

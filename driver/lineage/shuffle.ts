@@ -19,11 +19,21 @@ export interface ShuffleSpec {
 let nextShuffleId = 0;
 
 /** The node that reads `parent`'s records after a shuffle. With a merge level or without, they come in map order. */
-export function shuffledNode(site: Site, parent: LineageNode, spec: ShuffleSpec, backend: BackendInfo["kind"]): LineageNode {
+export function shuffledNode(
+  site: Site,
+  parent: LineageNode,
+  spec: ShuffleSpec,
+  backend: BackendInfo["kind"],
+): LineageNode {
   const { reducers, by, sizesDecide } = spec;
   const mappers = parent.numPartitions;
-  const reader = (partitions: number, from: Pick<ShuffleDependency, "parent" | "write" | "reads" | "sizesDecide">) =>
-    newNode(site, { kind: "readShuffle" }, partitions, [{ kind: "shuffle", shuffleId: nextShuffleId++, ...site, ...from }]);
+  const reader = (
+    partitions: number,
+    from: Pick<ShuffleDependency, "parent" | "write" | "reads" | "sizesDecide">,
+  ) =>
+    newNode(site, { kind: "readShuffle" }, partitions, [
+      { kind: "shuffle", shuffleId: nextShuffleId++, ...site, ...from },
+    ]);
 
   const reducersPerBlock = Math.ceil(Math.sqrt(reducers));
   const mappersPerMerge = Math.ceil(Math.sqrt(mappers));
@@ -46,7 +56,12 @@ export function shuffledNode(site: Site, parent: LineageNode, spec: ShuffleSpec,
     sizesDecide: false,
     reads(merge) {
       const firstMap = Math.floor(merge / reducerGroups) * mappersPerMerge;
-      return { block: merge % reducerGroups, firstMap, endMap: Math.min(mappers, firstMap + mappersPerMerge), mapStep: 1 };
+      return {
+        block: merge % reducerGroups,
+        firstMap,
+        endMap: Math.min(mappers, firstMap + mappersPerMerge),
+        mapStep: 1,
+      };
     },
   });
   return reader(reducers, {

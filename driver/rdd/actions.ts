@@ -6,13 +6,29 @@ import type { Action } from "../action.ts";
 import { at, checkFunction, checkInteger, checkNumber, checkSynchronous, naming } from "../arguments.ts";
 import { type Site, siteOf } from "../call-site.ts";
 import type { Engine } from "../engine.ts";
-import type { SaveCsvOptions, SaveJsonOptions, SaveObjectOptions, SaveParquetOptions, SaveTextOptions } from "../files/options.ts";
+import type {
+  SaveCsvOptions,
+  SaveJsonOptions,
+  SaveObjectOptions,
+  SaveParquetOptions,
+  SaveTextOptions,
+} from "../files/options.ts";
 import { type Lineage, type Resolved, resolveLineage } from "../lineage/lineage.ts";
 import type { LineageNode } from "../lineage/node.ts";
 import { pipedNode } from "../lineage/nodes.ts";
 import { iterate, lookup, take, toMap } from "./fetching.ts";
 import { saveFiles, type SaveRequest } from "./files.ts";
-import { addNumbers, bestOf, COUNT, DISCARD, distinctSketch, estimateDistinct, leaders, type Ranked, reduction } from "./folds.ts";
+import {
+  addNumbers,
+  bestOf,
+  COUNT,
+  DISCARD,
+  distinctSketch,
+  estimateDistinct,
+  leaders,
+  type Ranked,
+  reduction,
+} from "./folds.ts";
 import { aggregateByKey } from "./keyed.ts";
 import { randomSeed, takeSample } from "./sampling.ts";
 import { bucketCounts, checkEdges, evenEdges, EXTENT, MOMENTS, type Stats, statsFrom } from "./statistics.ts";
@@ -73,7 +89,9 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   async takeSample(withReplacement: boolean, count: number, seed: number = randomSeed()): Promise<T[]> {
     const site = siteOf("takeSample");
     checkInteger(site, "the count", count, 0);
-    return this.perform(site, ({ node }, action) => takeSample<T>(node, withReplacement, count, seed, action));
+    return this.perform(site, ({ node }, action) =>
+      takeSample<T>(node, withReplacement, count, seed, action),
+    );
   }
 
   /** Every record, in order, with only a few partitions on the driver at a time. */
@@ -113,7 +131,12 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   }
 
   /** Like `aggregate`, but the totals of many partitions are merged on the workers, in a tree of this depth. */
-  async treeAggregate<U extends Hint>(zero: U, add: (total: U, record: T) => U, merge: (a: U, b: U) => U, depth = 2): Promise<U> {
+  async treeAggregate<U extends Hint>(
+    zero: U,
+    add: (total: U, record: T) => U,
+    merge: (a: U, b: U) => U,
+    depth = 2,
+  ): Promise<U> {
     const site = siteOf("treeAggregate");
     checkSynchronous(site, add, merge);
     const start = copyValue(zero, this.engine.closures.classes);
@@ -141,7 +164,12 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   /** About how many distinct records there are, in one pass and with no shuffle. `relativeError` is a standard deviation. */
   async countApproxDistinct(relativeError = 0.05): Promise<number> {
     const site = siteOf("countApproxDistinct");
-    return estimateDistinct(await this.#fold(site, distinctSketch(checkNumber(site, "the relative error", relativeError, 0.0005, 1))));
+    return estimateDistinct(
+      await this.#fold(
+        site,
+        distinctSketch(checkNumber(site, "the relative error", relativeError, 0.0005, 1)),
+      ),
+    );
   }
 
   // Numbers
@@ -177,10 +205,17 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
    * Counts the numbers in a given number of even buckets, or between given edges. Each bucket includes its lower
    * edge, and the last its upper edge too.
    */
-  async histogram(this: RddActions<number | bigint>, buckets: number | readonly number[]): Promise<[edges: number[], counts: number[]]> {
+  async histogram(
+    this: RddActions<number | bigint>,
+    buckets: number | readonly number[],
+  ): Promise<[edges: number[], counts: number[]]> {
     const site = siteOf("histogram");
-    const count = Array.isArray(buckets) ? undefined : checkInteger(site, "the number of buckets", buckets, 1);
-    const edges = count ? evenEdges(site, await this.#fold(site, EXTENT), count) : checkEdges(site, buckets as number[]);
+    const count = Array.isArray(buckets)
+      ? undefined
+      : checkInteger(site, "the number of buckets", buckets, 1);
+    const edges = count
+      ? evenEdges(site, await this.#fold(site, EXTENT), count)
+      : checkEdges(site, buckets as number[]);
     const parts = await this.#fold(site, bucketCounts(edges));
     return [edges, edges.slice(1).map((_, bucket) => sumOf(parts.map((counts) => counts[bucket]!)))];
   }
@@ -210,7 +245,11 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   async foreach(fn: (record: T) => unknown): Promise<void> {
     const site = siteOf("foreach");
     checkFunction(site, fn);
-    await this.#forEffect(site, { kind: "mapAsync", fn: this.engine.capture(site, fn as UserFunction), concurrency: 1 });
+    await this.#forEffect(site, {
+      kind: "mapAsync",
+      fn: this.engine.capture(site, fn as UserFunction),
+      concurrency: 1,
+    });
   }
 
   /** Calls `fn` on the workers for each partition, at least once. It may be async. */
@@ -218,7 +257,10 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
     const site = siteOf("foreachPartition");
     checkFunction(site, fn);
     const visit = async (_: unknown, records: unknown) => (await fn(records as Iterable<T>), []);
-    await this.#forEffect(site, { kind: "mapPartitions", fn: this.engine.capture(site, visit as UserFunction) });
+    await this.#forEffect(site, {
+      kind: "mapPartitions",
+      fn: this.engine.capture(site, visit as UserFunction),
+    });
   }
 
   // Saving
@@ -254,12 +296,22 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   }
 
   /** @internal Resolves the lineage and runs `work` on it, as one action. */
-  perform<R>(site: Site, work: (resolved: Resolved, action: Action) => R | Promise<R>, controller?: AbortController): Promise<R> {
-    return this.engine.perform(site, async (action) => work(await resolveLineage(this.lineage, action), action), controller);
+  perform<R>(
+    site: Site,
+    work: (resolved: Resolved, action: Action) => R | Promise<R>,
+    controller?: AbortController,
+  ): Promise<R> {
+    return this.engine.perform(
+      site,
+      async (action) => work(await resolveLineage(this.lineage, action), action),
+      controller,
+    );
   }
 
   #collect<R = T>(site: Site, operators: readonly Operator[] = []): Promise<R[]> {
-    return this.perform(site, async ({ node }, action) => joinArrays(await action.collect<R>(through(site, node, operators))));
+    return this.perform(site, async ({ node }, action) =>
+      joinArrays(await action.collect<R>(through(site, node, operators))),
+    );
   }
 
   #take(site: Site, count: number): Promise<T[]> {
@@ -275,17 +327,29 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
     const operator = foldOf(site, fold, this.engine.closures);
     const aggregator = this.engine.capture(site, { add: merge, merge } as Aggregator);
     return this.perform(site, async ({ node }, action) =>
-      joinArrays(await action.collect<U>(combineInTree(through(site, node, [operator]), aggregator, depth, action))),
+      joinArrays(
+        await action.collect<U>(combineInTree(through(site, node, [operator]), aggregator, depth, action)),
+      ),
     );
   }
 
-  async #aggregate<U>(site: Site, zero: U, add: (total: U, record: T) => U, merge: (a: U, b: U) => U): Promise<U> {
+  async #aggregate<U>(
+    site: Site,
+    zero: U,
+    add: (total: U, record: T) => U,
+    merge: (a: U, b: U) => U,
+  ): Promise<U> {
     checkSynchronous(site, add, merge);
     const start = copyValue(zero, this.engine.closures.classes);
     return (await this.#fold(site, { zero, add })).reduce((a, b) => merge(a, b), start);
   }
 
-  async #leaders(site: Site, count: number, direction: 1 | -1, key: ((record: T) => unknown) | undefined): Promise<T[]> {
+  async #leaders(
+    site: Site,
+    count: number,
+    direction: 1 | -1,
+    key: ((record: T) => unknown) | undefined,
+  ): Promise<T[]> {
     if (key !== undefined) checkSynchronous(site, key);
     if (checkInteger(site, "the count", count, 0) === 0) return [];
     const ranked: Ranked<T>[] = await this.#fold(site, leaders(count, direction, key));
@@ -299,7 +363,11 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   #countBy<K>(site: Site, toKeys: readonly Operator[]): Promise<Map<K, number>> {
     const { closures } = this.engine;
     const add = (a: number, b: number) => a + b;
-    const counting = aggregateByKey(site, closures.capture({ add, merge: add } as Aggregator, site), undefined);
+    const counting = aggregateByKey(
+      site,
+      closures.capture({ add, merge: add } as Aggregator, site),
+      undefined,
+    );
     const withOne = stepOf(site, "map", (key: K) => [key, 1], closures);
     return this.perform(site, async ({ node }, action) => {
       const counts = await counting([{ node: through(site, node, [...toKeys, withOne]) }], action);
@@ -309,7 +377,9 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
 
   #forEffect(site: Site, operator: Operator): Promise<unknown> {
     const discard = foldOf(site, DISCARD, this.engine.closures);
-    return this.perform(site, ({ node }, action) => action.collect(through(site, pipedNode(site, operator, [node], true), [discard])));
+    return this.perform(site, ({ node }, action) =>
+      action.collect(through(site, pipedNode(site, operator, [node], true), [discard])),
+    );
   }
 
   #save(site: Site, request: SaveRequest): Promise<void> {

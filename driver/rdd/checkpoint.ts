@@ -6,7 +6,11 @@ import type { Lineage } from "../lineage/lineage.ts";
 import { givenNode, pipedNode } from "../lineage/nodes.ts";
 
 /** Stores every partition, and gives a node that reads them back and has no parents. */
-export function checkpointTo(directory: string, site: Site, engine: Engine): NonNullable<Lineage["checkpoint"]> {
+export function checkpointTo(
+  directory: string,
+  site: Site,
+  engine: Engine,
+): NonNullable<Lineage["checkpoint"]> {
   return async ({ node, placement }, action) => {
     const { info, contextId, keeper } = action.services;
     // Lambda cannot write to the driver's disk.
@@ -14,8 +18,13 @@ export function checkpointTo(directory: string, site: Site, engine: Engine): Non
     const root = reachable ? `${directory}/flashover-${contextId}` : info.scratch.data;
     if (reachable) engine.temporaryFolders.add(root);
     const folder = `${root}/checkpoint-${node.id}`;
-    const blocks = await action.collect<BlockRef>(pipedNode(site, { kind: "writeBlock", folder }, [node]), { site });
-    const stored = givenNode(site, node.numPartitions, (partition) => ({ kind: "block", block: blocks[partition]![0]! }));
+    const blocks = await action.collect<BlockRef>(pipedNode(site, { kind: "writeBlock", folder }, [node]), {
+      site,
+    });
+    const stored = givenNode(site, node.numPartitions, (partition) => ({
+      kind: "block",
+      block: blocks[partition]![0]!,
+    }));
     keeper.releaseAfter(stored, { kind: "folder", path: folder });
     return { node: stored, placement };
   };

@@ -16,4 +16,7 @@ export function commandWords(site: Site, command: string | readonly string[]): s
 }
 
 const unquote = (word: string) =>
-  word.replace(PIECE, (_, single, double, escaped, bare) => single ?? double?.replace(/\\(["\\])/g, "$1") ?? escaped ?? bare);
+  word.replace(
+    PIECE,
+    (_, single, double, escaped, bare) => single ?? double?.replace(/\\(["\\])/g, "$1") ?? escaped ?? bare,
+  );

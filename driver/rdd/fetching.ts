@@ -22,7 +22,9 @@ export async function take<T>(node: LineageNode, count: number, action: Action):
     const likely = found === 0 ? Infinity : Math.ceil((1.5 * (count - found) * tried) / found);
     const next = Math.min(node.numPartitions - tried, Math.max(1, Math.min(likely, GROWTH * tried)));
     const limited = pipedNode(action.site, { kind: "limit", count: count - found }, [node]);
-    for (const part of await action.collect<T>(limited, { partitions: indexesBelow(next).map((i) => tried + i) })) {
+    for (const part of await action.collect<T>(limited, {
+      partitions: indexesBelow(next).map((i) => tried + i),
+    })) {
       parts.push(part);
       found += part.length;
     }
@@ -41,7 +43,10 @@ export async function lookup<V>({ node, placement }: Resolved, key: unknown, act
 
 /** Runs one job for each partition, a few ahead of the reader, and decodes a frame at a time. */
 export async function* iterate<T>(engine: Engine, lineage: Lineage, site: Site): AsyncGenerator<T[]> {
-  const { node, action } = await engine.perform(site, async (first) => ({ ...(await resolveLineage(lineage, first)), action: first }));
+  const { node, action } = await engine.perform(site, async (first) => ({
+    ...(await resolveLineage(lineage, first)),
+    action: first,
+  }));
   const window = Math.min(MAX_PARTITIONS_AHEAD, action.services.info.parallelism);
   const ahead: { frames: Promise<Uint8Array>; controller: AbortController }[] = [];
   function start(partition: number): void {
@@ -52,7 +57,7 @@ export async function* iterate<T>(engine: Engine, lineage: Lineage, site: Site):
     ahead.push({ frames, controller });
   }
   try {
-    for (let next = 0; next < node.numPartitions || ahead.length > 0; ) {
+    for (let next = 0; next < node.numPartitions || ahead.length > 0;) {
       while (next < node.numPartitions && ahead.length < window) start(next++);
       for (const frame of framesIn(await ahead.shift()!.frames)) yield action.decode(frame) as T[];
     }
@@ -78,6 +83,7 @@ export function toMap<K, V>(pairs: readonly (readonly [K, V])[]): Map<K, V> {
     if (known === undefined) objectKeys.set(hash, [...candidates, key]);
     return known ?? key;
   }
-  for (const [key, value] of pairs) map.set(typeof key === "object" && key !== null ? firstEqual(key) : key, value);
+  for (const [key, value] of pairs)
+    map.set(typeof key === "object" && key !== null ? firstEqual(key) : key, value);
   return map;
 }

@@ -26,12 +26,18 @@ export async function saveFiles(node: LineageNode, request: SaveRequest, action:
   const job: Parameters<typeof save>[1] = {
     inputFiles: [...ancestry(node)].flatMap(({ input }) => input?.files ?? []),
     numPartitions: node.numPartitions,
-    write: async (output) => (await action.collect(pipedNode(action.site, { kind: "writeFiles", output }, [node]))).flat(),
+    write: async (output) =>
+      (await action.collect(pipedNode(action.site, { kind: "writeFiles", output }, [node]))).flat(),
   };
   await save(request, job, hostFor(action, action.site, []));
 }
 
-function fileNode(site: Site, input: FileInput, partitions: readonly FileSplit[][], about?: LineageNode["input"]): LineageNode {
+function fileNode(
+  site: Site,
+  input: FileInput,
+  partitions: readonly FileSplit[][],
+  about?: LineageNode["input"],
+): LineageNode {
   const source = (partition: number) => ({ kind: "files", splits: partitions[partition]! }) as const;
   return newNode(site, { kind: "readFiles", input }, partitions.length, [], { source, input: about });
 }

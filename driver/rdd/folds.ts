@@ -6,7 +6,11 @@ import type { FoldOf } from "./steps.ts";
 
 export const COUNT: FoldOf<unknown, number> = { zero: 0, add: (count) => count + 1 };
 
-export const DISCARD: FoldOf<unknown, undefined, never> = { zero: undefined, add: () => undefined, finish: () => [] };
+export const DISCARD: FoldOf<unknown, undefined, never> = {
+  zero: undefined,
+  add: () => undefined,
+  finish: () => [],
+};
 
 /** Gives one record for a partition that has any, and none for an empty one. */
 export function reduction<T>(fn: (a: T, b: T) => T): FoldOf<T, T> {
@@ -21,9 +25,12 @@ export function reduction<T>(fn: (a: T, b: T) => T): FoldOf<T, T> {
 /** Refuses strings, which `+` would quietly join. */
 export function addNumbers(total: number | bigint, value: unknown): number | bigint {
   if (typeof value === "number" && typeof total === "number") return total + value;
-  if (typeof value === "bigint" && (typeof total === "bigint" || Number.isInteger(total))) return BigInt(total) + value;
+  if (typeof value === "bigint" && (typeof total === "bigint" || Number.isInteger(total)))
+    return BigInt(total) + value;
   if (typeof total === "bigint" && Number.isInteger(value)) return total + BigInt(value as number);
-  throw new RecordError(`cannot add ${show(value)} to ${show(total)}. Convert the records first, with map(Number) for example`);
+  throw new RecordError(
+    `cannot add ${show(value)} to ${show(total)}. Convert the records first, with map(Number) for example`,
+  );
 }
 
 export type Ranked<T> = readonly [key: unknown, record: T];
@@ -38,7 +45,11 @@ export const bestOf = <T>(ranked: Ranked<T>[], count: number, direction: number)
   ranked.sort((a, b) => direction * compareKeys(a[0], b[0])).slice(0, count);
 
 /** The first `count` records in order of key. Nearly all the others cost one comparison. */
-export function leaders<T>(count: number, direction: 1 | -1, keyOf: ((record: T) => unknown) | undefined): FoldOf<T, Leaders<T>, Ranked<T>> {
+export function leaders<T>(
+  count: number,
+  direction: 1 | -1,
+  keyOf: ((record: T) => unknown) | undefined,
+): FoldOf<T, Leaders<T>, Ranked<T>> {
   return {
     zero: { ranked: [], cutoff: undefined },
     add(state, record) {
@@ -73,7 +84,8 @@ export function estimateDistinct(sketches: readonly Uint8Array[]): number {
   if (sketches.length === 0) return 0;
   const registers = sketches.reduce((a, b) => a.map((rank, i) => Math.max(rank, b[i]!)));
   const size = registers.length;
-  const raw = ((0.7213 / (1 + 1.079 / size)) * size ** 2) / registers.reduce((sum, rank) => sum + 2 ** -rank, 0);
+  const raw =
+    ((0.7213 / (1 + 1.079 / size)) * size ** 2) / registers.reduce((sum, rank) => sum + 2 ** -rank, 0);
   const unused = registers.filter((rank) => rank === 0).length;
   if (raw <= 2.5 * size && unused > 0) return Math.round(size * Math.log(size / unused));
   // Corrects for distinct records that share a 32-bit hash.

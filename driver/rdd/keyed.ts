@@ -10,12 +10,23 @@ import { defaultPlacement, place, samePlacement } from "./placement.ts";
 export function byKey(site: Site, operator: Operator, chosen: Placement | undefined): Build {
   return (parents, action) => {
     const placement = chosen ?? defaultPlacement(parents);
-    return { node: pipedNode(site, operator, parents.map((parent) => place(site, parent, placement, action))), placement };
+    return {
+      node: pipedNode(
+        site,
+        operator,
+        parents.map((parent) => place(site, parent, placement, action)),
+      ),
+      placement,
+    };
   };
 }
 
 /** Aggregates on both sides of the shuffle, so that each mapper sends one total for each key. */
-export function aggregateByKey(site: Site, aggregator: Closure<Aggregator>, chosen: Placement | undefined): Build {
+export function aggregateByKey(
+  site: Site,
+  aggregator: Closure<Aggregator>,
+  chosen: Placement | undefined,
+): Build {
   return (parents, action) => {
     const parent = parents[0]!;
     const placement = chosen ?? defaultPlacement(parents);
@@ -23,6 +34,10 @@ export function aggregateByKey(site: Site, aggregator: Closure<Aggregator>, chos
       return byKey(site, { kind: "aggregate", aggregator, phase: "whole" }, placement)(parents, action);
     }
     const partial = pipedNode(site, { kind: "aggregate", aggregator, phase: "partial" }, [parent.node]);
-    return byKey(site, { kind: "aggregate", aggregator, phase: "final" }, placement)([{ node: partial }], action);
+    return byKey(
+      site,
+      { kind: "aggregate", aggregator, phase: "final" },
+      placement,
+    )([{ node: partial }], action);
   };
 }

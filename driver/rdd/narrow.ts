@@ -24,9 +24,16 @@ export function piped(site: Site, operator: Operator, { keepsKeys, hasSideEffect
   return (parents) => {
     const counts = parents.map(({ node }) => node.numPartitions);
     if (counts.some((count) => count !== counts[0])) {
-      throw new RangeError(at(site, `both RDDs must have the same number of partitions, not ${counts.join(" and ")}`));
+      throw new RangeError(
+        at(site, `both RDDs must have the same number of partitions, not ${counts.join(" and ")}`),
+      );
     }
-    const node = pipedNode(site, operator, parents.map((parent) => parent.node), hasSideEffects);
+    const node = pipedNode(
+      site,
+      operator,
+      parents.map((parent) => parent.node),
+      hasSideEffects,
+    );
     return { node, placement: keepsKeys ? parents[0]!.placement : undefined };
   };
 }
@@ -53,12 +60,16 @@ export function coalesce(site: Site, count: number): Build {
   return ([parent]) => {
     const from = parent!.node.numPartitions;
     const to = Math.min(from, count);
-    return { node: newNode(site, { kind: "concat" }, to, [{ kind: "coalesce", from, to, parent: parent!.node }]) };
+    return {
+      node: newNode(site, { kind: "concat" }, to, [{ kind: "coalesce", from, to, parent: parent!.node }]),
+    };
   };
 }
 
 export function repartition(site: Site, reducers: number): Build {
-  return ([parent], action) => ({ node: shuffle(site, parent!.node, { reducers, by: "roundRobin", sizesDecide: false }, action) });
+  return ([parent], action) => ({
+    node: shuffle(site, parent!.node, { reducers, by: "roundRobin", sizesDecide: false }, action),
+  });
 }
 
 export function cartesian(site: Site): Build {
@@ -77,14 +88,19 @@ export function cartesian(site: Site): Build {
   };
 }
 
-export function* zipRecords(_: number, lefts: Iterable<unknown>, rights: Iterable<unknown>): Generator<[unknown, unknown]> {
+export function* zipRecords(
+  _: number,
+  lefts: Iterable<unknown>,
+  rights: Iterable<unknown>,
+): Generator<[unknown, unknown]> {
   const others = rights[Symbol.iterator]();
   for (const left of lefts) {
     const right = others.next();
     if (right.done) throw new RecordError("a partition has more records in the first RDD than in the second");
     yield [left, right.value];
   }
-  if (!others.next().done) throw new RecordError("a partition has more records in the second RDD than in the first");
+  if (!others.next().done)
+    throw new RecordError("a partition has more records in the second RDD than in the first");
 }
 
 /** Numbers the records of partition `p` from `starts[p]` on, in steps of `step`. */
@@ -99,16 +115,23 @@ export function zipWithIndex(site: Site): Build {
     const starts = [0];
     if (node.numPartitions > 1) {
       const allButLast = indexesBelow(node.numPartitions - 1);
-      for (const count of await foldPartitions<number>(node, COUNT, action, { site, partitions: allButLast })) starts.push(starts.at(-1)! + count);
+      for (const count of await foldPartitions<number>(node, COUNT, action, { site, partitions: allButLast }))
+        starts.push(starts.at(-1)! + count);
     }
-    return piped(site, stepOf(site, "map", numbering(starts, 1), action.services.closures, true))(parents, action);
+    return piped(site, stepOf(site, "map", numbering(starts, 1), action.services.closures, true))(
+      parents,
+      action,
+    );
   };
 }
 
 export function zipWithUniqueId(site: Site): Build {
   return (parents, action) => {
     const count = parents[0]!.node.numPartitions;
-    return piped(site, stepOf(site, "map", numbering(indexesBelow(count), count), action.services.closures, true))(parents, action);
+    return piped(
+      site,
+      stepOf(site, "map", numbering(indexesBelow(count), count), action.services.closures, true),
+    )(parents, action);
   };
 }
 
@@ -123,4 +146,5 @@ export function pruneToRange(site: Site, low: unknown, high: unknown): Build {
   };
 }
 
-const isRanged = (placement: Placement | undefined): placement is Placement => placement?.partitioner.constructor === RangePartitioner;
+const isRanged = (placement: Placement | undefined): placement is Placement =>
+  placement?.partitioner.constructor === RangePartitioner;

@@ -10,13 +10,23 @@ import { shuffledNode, type ShuffleSpec } from "../lineage/shuffle.ts";
 /** A number of partitions, to be filled by hash, or a partitioner. */
 export type Partitioning<K = unknown> = number | Partitioner<K>;
 
-const byHash = (count: number, sizesDecide: boolean): Placement => ({ partitioner: new HashPartitioner(count), by: "hash", sizesDecide });
+const byHash = (count: number, sizesDecide: boolean): Placement => ({
+  partitioner: new HashPartitioner(count),
+  by: "hash",
+  sizesDecide,
+});
 
-export function placementOf(site: Site, partitioning: Partitioning<never>, closures: ClosureShipper): Placement {
-  if (typeof partitioning !== "object" || partitioning === null) return byHash(checkPartitionCount(site, partitioning), false);
+export function placementOf(
+  site: Site,
+  partitioning: Partitioning<never>,
+  closures: ClosureShipper,
+): Placement {
+  if (typeof partitioning !== "object" || partitioning === null)
+    return byHash(checkPartitionCount(site, partitioning), false);
   const partitioner = partitioning as Partitioner;
   const count = checkPartitionCount(site, partitioner.numPartitions);
-  if (typeof partitioner.getPartition !== "function") throw new TypeError(at(site, "a partitioner needs a getPartition method"));
+  if (typeof partitioner.getPartition !== "function")
+    throw new TypeError(at(site, "a partitioner needs a getPartition method"));
   if (partitioner.constructor === HashPartitioner) return byHash(count, false);
   return { partitioner, by: closures.capture(partitioner, site), sizesDecide: false };
 }
@@ -39,11 +49,17 @@ export function samePlacement(a: Placement | undefined, b: Placement | undefined
 }
 
 /** Shuffles a node. The map outputs are deleted once nothing can read them. */
-export function shuffle(site: Site, parent: LineageNode, spec: ShuffleSpec, { services: { info, keeper } }: Action): LineageNode {
+export function shuffle(
+  site: Site,
+  parent: LineageNode,
+  spec: ShuffleSpec,
+  { services: { info, keeper } }: Action,
+): LineageNode {
   const node = shuffledNode(site, parent, spec, info.kind);
   for (let reader = node; reader !== parent; reader = reader.dependencies[0]!.parent) {
     const [dependency] = reader.dependencies;
-    if (dependency?.kind === "shuffle") keeper.releaseAfter(dependency, { kind: "shuffle", shuffleId: dependency.shuffleId });
+    if (dependency?.kind === "shuffle")
+      keeper.releaseAfter(dependency, { kind: "shuffle", shuffleId: dependency.shuffleId });
   }
   return node;
 }

@@ -3,7 +3,16 @@ import { compareKeys } from "../../core/keys/order.ts";
 import type { Partitioner, RangePartitioner } from "../../core/partitioner.ts";
 import type { Aggregator, JoinType, Operator, UserFunction } from "../../core/plan.ts";
 import { show } from "../../core/record-error.ts";
-import { at, checkBoolean, checkFunction, checkInteger, checkNumber, checkPartition, checkPartitionCount, checkSynchronous } from "../arguments.ts";
+import {
+  at,
+  checkBoolean,
+  checkFunction,
+  checkInteger,
+  checkNumber,
+  checkPartition,
+  checkPartitionCount,
+  checkSynchronous,
+} from "../arguments.ts";
 import { type Site, siteOf } from "../call-site.ts";
 import type { Engine } from "../engine.ts";
 import { describeLineage, dependencyKind, type DependencyKind } from "../lineage/describe.ts";
@@ -33,7 +42,13 @@ export function checkRdd(site: Site, value: unknown, engine: Engine): RDD<unknow
 }
 
 /** @internal */
-export function defineRdd<T>(engine: Engine, site: Site, parents: readonly unknown[], build: Build, isUnion = false): RDD<T> {
+export function defineRdd<T>(
+  engine: Engine,
+  site: Site,
+  parents: readonly unknown[],
+  build: Build,
+  isUnion = false,
+): RDD<T> {
   const lineages = parents.map((parent) => checkRdd(site, parent, engine).lineage);
   const rdd = new RDD<T>(engine, { id: nextId++, site, parents: lineages, build, isUnion });
   rddOfLineage.set(rdd.lineage, rdd);
@@ -79,7 +94,11 @@ export class RDD<T> extends RddActions<T> {
     const site = siteOf("mapAsync");
     checkFunction(site, fn);
     checkInteger(site, "the concurrency", concurrency, 1);
-    return this.#piped(site, { kind: "mapAsync", fn: this.engine.capture(site, fn as UserFunction), concurrency }, { hasSideEffects: true });
+    return this.#piped(
+      site,
+      { kind: "mapAsync", fn: this.engine.capture(site, fn as UserFunction), concurrency },
+      { hasSideEffects: true },
+    );
   }
 
   /** Pairs each record with its position. With several partitions, that takes a job to count them. */
@@ -97,14 +116,22 @@ export class RDD<T> extends RddActions<T> {
   // Partition by partition
 
   /** Replaces each partition with what `fn` returns. It may be async, or a generator of either kind. */
-  mapPartitions<U extends Hint>(fn: (records: Iterable<T>) => Records<U>, preservesPartitioning = false): RDD<U> {
+  mapPartitions<U extends Hint>(
+    fn: (records: Iterable<T>) => Records<U>,
+    preservesPartitioning = false,
+  ): RDD<U> {
     const site = siteOf("mapPartitions");
     checkFunction(site, fn);
-    return this.#partitions(site, (_: number, records: Iterable<T>) => fn(records), { keepsKeys: preservesPartitioning });
+    return this.#partitions(site, (_: number, records: Iterable<T>) => fn(records), {
+      keepsKeys: preservesPartitioning,
+    });
   }
 
   /** Like `mapPartitions`, with the partition's index first. */
-  mapPartitionsWithIndex<U extends Hint>(fn: (index: number, records: Iterable<T>) => Records<U>, preservesPartitioning = false): RDD<U> {
+  mapPartitionsWithIndex<U extends Hint>(
+    fn: (index: number, records: Iterable<T>) => Records<U>,
+    preservesPartitioning = false,
+  ): RDD<U> {
     return this.#partitions(siteOf("mapPartitionsWithIndex"), fn, { keepsKeys: preservesPartitioning });
   }
 
@@ -119,13 +146,20 @@ export class RDD<T> extends RddActions<T> {
    */
   pipe(command: string | readonly string[], env: Readonly<Record<string, string>> = {}): RDD<string> {
     const site = siteOf("pipe");
-    return this.#piped(site, { kind: "pipe", command: commandWords(site, command), env: { ...env } }, { hasSideEffects: true });
+    return this.#piped(
+      site,
+      { kind: "pipe", command: commandWords(site, command), env: { ...env } },
+      { hasSideEffects: true },
+    );
   }
 
   /** Merges neighbouring partitions down to `partitions`. With `shuffle`, it is `repartition`. */
   coalesce(partitions: number, shuffle = false): RDD<T> {
     const site = siteOf("coalesce");
-    return this.#derive(site, (shuffle ? narrow.repartition : narrow.coalesce)(site, checkPartitionCount(site, partitions)));
+    return this.#derive(
+      site,
+      (shuffle ? narrow.repartition : narrow.coalesce)(site, checkPartitionCount(site, partitions)),
+    );
   }
 
   /** Deals the records out evenly to this many partitions. */
@@ -139,25 +173,46 @@ export class RDD<T> extends RddActions<T> {
   /** Keeps each record with probability `fraction` or, with replacement, that many times on average. */
   sample(withReplacement: boolean, fraction: number, seed: number = randomSeed()): RDD<T> {
     const site = siteOf("sample");
-    checkNumber(site, "the fraction", fraction, 0, checkBoolean(site, "withReplacement", withReplacement) ? Infinity : 1);
+    checkNumber(
+      site,
+      "the fraction",
+      fraction,
+      0,
+      checkBoolean(site, "withReplacement", withReplacement) ? Infinity : 1,
+    );
     return withReplacement
-      ? this.#sampled(site, "flatMap", drawCopies(true, () => fraction, seed))
+      ? this.#sampled(
+          site,
+          "flatMap",
+          drawCopies(true, () => fraction, seed),
+        )
       : this.#sampled(site, "filter", drawBetween(0, fraction, seed));
   }
 
   /** Divides the records at random, each into exactly one RDD, in proportion to the weights. */
   randomSplit(weights: readonly number[], seed: number = randomSeed()): RDD<T>[] {
     const site = siteOf("randomSplit");
-    const total = checkNumber(site, "the sum of the weights", sumOf(weights.map((weight) => checkNumber(site, "a weight", weight, 0))), Number.MIN_VALUE);
+    const total = checkNumber(
+      site,
+      "the sum of the weights",
+      sumOf(weights.map((weight) => checkNumber(site, "a weight", weight, 0))),
+      Number.MIN_VALUE,
+    );
     const edge = (index: number) => sumOf(weights.slice(0, index)) / total;
     return weights.map((_, i) => this.#sampled(site, "filter", drawBetween(edge(i), edge(i + 1), seed)));
   }
 
   /** Like `sample`, with a fraction for each key. */
-  sampleByKey<K, V>(this: RDD<Pair<K, V>>, withReplacement: boolean, fractions: ReadonlyMap<K, number> | Readonly<Record<string, number>>, seed: number = randomSeed()): RDD<[K, V]> {
+  sampleByKey<K, V>(
+    this: RDD<Pair<K, V>>,
+    withReplacement: boolean,
+    fractions: ReadonlyMap<K, number> | Readonly<Record<string, number>>,
+    seed: number = randomSeed(),
+  ): RDD<[K, V]> {
     const site = siteOf("sampleByKey");
     const most = checkBoolean(site, "withReplacement", withReplacement) ? Infinity : 1;
-    const entries: [unknown, number][] = fractions instanceof Map ? [...fractions] : Object.entries(fractions);
+    const entries: [unknown, number][] =
+      fractions instanceof Map ? [...fractions] : Object.entries(fractions);
     for (const [, fraction] of entries) checkNumber(site, "a fraction", fraction, 0, most);
     return this.#sampled(site, "flatMap", drawCopies(withReplacement, fractionByKey(entries), seed));
   }
@@ -182,25 +237,36 @@ export class RDD<T> extends RddActions<T> {
   }
 
   /** Replaces each partition, together with the other RDD's of the same index, with what `fn` returns. */
-  zipPartitions<U, V extends Hint>(other: RDD<U>, fn: (left: Iterable<T>, right: Iterable<U>) => Records<V>): RDD<V> {
+  zipPartitions<U, V extends Hint>(
+    other: RDD<U>,
+    fn: (left: Iterable<T>, right: Iterable<U>) => Records<V>,
+  ): RDD<V> {
     const site = siteOf("zipPartitions");
     checkFunction(site, fn);
-    return this.#partitions(site, (_: number, left: Iterable<T>, right: Iterable<U>) => fn(left, right), {}, [other]);
+    return this.#partitions(site, (_: number, left: Iterable<T>, right: Iterable<U>) => fn(left, right), {}, [
+      other,
+    ]);
   }
 
   /** The distinct records that are in both. */
   intersection(other: RDD<T>, partitions?: number): RDD<T> {
     const site = siteOf("intersection");
     // Each record is marked with a bit for its side, and those with both bits are kept.
-    const sides = this.#asKeys(site, 1).#derive(site, narrow.union(site), [checkRdd(site, other, this.engine).#asKeys(site, 2)]);
+    const sides = this.#asKeys(site, 1).#derive(site, narrow.union(site), [
+      checkRdd(site, other, this.engine).#asKeys(site, 2),
+    ]);
     const seenIn = sides.#reduceByKey(site, (a: number, b: number) => a | b, partitions);
-    return seenIn.#step(site, "filter", (pair: Pair<T, number>) => pair[1] === 3).#piped(site, { kind: "keys" });
+    return seenIn
+      .#step(site, "filter", (pair: Pair<T, number>) => pair[1] === 3)
+      .#piped(site, { kind: "keys" });
   }
 
   /** The records that are not in the other RDD, duplicates and all. */
   subtract(other: RDD<T>, partitions?: number): RDD<T> {
     const site = siteOf("subtract");
-    return this.#asKeys(site).#join(site, "anti", checkRdd(site, other, this.engine).#asKeys(site), partitions).#piped(site, { kind: "keys" });
+    return this.#asKeys(site)
+      .#join(site, "anti", checkRdd(site, other, this.engine).#asKeys(site), partitions)
+      .#piped(site, { kind: "keys" });
   }
 
   // Shuffles
@@ -208,7 +274,9 @@ export class RDD<T> extends RddActions<T> {
   /** Each distinct record once. Records compare by value, as keys do. */
   distinct(partitions?: number): RDD<T> {
     const site = siteOf("distinct");
-    return this.#asKeys(site).#reduceByKey(site, (a: number) => a, partitions).#piped(site, { kind: "keys" });
+    return this.#asKeys(site)
+      .#reduceByKey(site, (a: number) => a, partitions)
+      .#piped(site, { kind: "keys" });
   }
 
   /** Gathers the records into an array for each key that `fn` gives. */
@@ -246,22 +314,43 @@ export class RDD<T> extends RddActions<T> {
   }
 
   /** Combines each key's values with an associative function, first within each partition. */
-  reduceByKey<K, V extends Hint>(this: RDD<Pair<K, V>>, fn: (a: V, b: V) => V, partitions?: Partitioning<K>): RDD<[K, V]> {
+  reduceByKey<K, V extends Hint>(
+    this: RDD<Pair<K, V>>,
+    fn: (a: V, b: V) => V,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, V]> {
     return this.#reduceByKey(siteOf("reduceByKey"), fn, partitions);
   }
 
   /** Like `reduceByKey`, starting from a copy of `zero` for each key in each partition. */
-  foldByKey<K, V extends Hint>(this: RDD<Pair<K, V>>, zero: V, fn: (a: V, b: V) => V, partitions?: Partitioning<K>): RDD<[K, V]> {
+  foldByKey<K, V extends Hint>(
+    this: RDD<Pair<K, V>>,
+    zero: V,
+    fn: (a: V, b: V) => V,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, V]> {
     return this.#aggregate(siteOf("foldByKey"), { zero: { value: zero }, add: fn, merge: fn }, partitions);
   }
 
   /** Adds each key's values to a copy of `zero` in each partition, then merges those totals. */
-  aggregateByKey<K, V, U extends Hint>(this: RDD<Pair<K, V>>, zero: U, add: (total: U, value: V) => U, merge: (a: U, b: U) => U, partitions?: Partitioning<K>): RDD<[K, U]> {
+  aggregateByKey<K, V, U extends Hint>(
+    this: RDD<Pair<K, V>>,
+    zero: U,
+    add: (total: U, value: V) => U,
+    merge: (a: U, b: U) => U,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, U]> {
     return this.#aggregate(siteOf("aggregateByKey"), { zero: { value: zero }, add, merge }, partitions);
   }
 
   /** Like `aggregateByKey`, but `create` makes a total from a key's first value in each partition. */
-  combineByKey<K, V, U extends Hint>(this: RDD<Pair<K, V>>, create: (value: V) => U, add: (total: U, value: V) => U, merge: (a: U, b: U) => U, partitions?: Partitioning<K>): RDD<[K, U]> {
+  combineByKey<K, V, U extends Hint>(
+    this: RDD<Pair<K, V>>,
+    create: (value: V) => U,
+    add: (total: U, value: V) => U,
+    merge: (a: U, b: U) => U,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, U]> {
     const site = siteOf("combineByKey");
     checkSynchronous(site, create);
     return this.#aggregate(site, { create, add, merge }, partitions);
@@ -281,57 +370,103 @@ export class RDD<T> extends RddActions<T> {
   filterByRange<K, V>(this: RDD<Pair<K, V>>, low: K, high: K): RDD<[K, V]> {
     const site = siteOf("filterByRange");
     const inRange = (pair: Pair<K, V>) => compareKeys(pair[0], low) >= 0 && compareKeys(pair[0], high) <= 0;
-    return this.#derive(site, narrow.pruneToRange(site, low, high)).#step(site, "filter", inRange, KEEPS_KEYS);
+    return this.#derive(site, narrow.pruneToRange(site, low, high)).#step(
+      site,
+      "filter",
+      inRange,
+      KEEPS_KEYS,
+    );
   }
 
   /** Places the pairs by key, so that later joins and aggregations with the same partitioner need no shuffle. */
   partitionBy<K, V>(this: RDD<Pair<K, V>>, partitioning: Partitioning<K>): RDD<[K, V]> {
     const site = siteOf("partitionBy");
-    return this.#derive(site, byKey(site, { kind: "concat" }, placementOf(site, partitioning, this.engine.closures)));
+    return this.#derive(
+      site,
+      byKey(site, { kind: "concat" }, placementOf(site, partitioning, this.engine.closures)),
+    );
   }
 
   /** Places the pairs by key, and sorts each partition by key. */
-  repartitionAndSortWithinPartitions<K, V>(this: RDD<Pair<K, V>>, partitioning: Partitioning<K>, ascending = true): RDD<[K, V]> {
+  repartitionAndSortWithinPartitions<K, V>(
+    this: RDD<Pair<K, V>>,
+    partitioning: Partitioning<K>,
+    ascending = true,
+  ): RDD<[K, V]> {
     const site = siteOf("repartitionAndSortWithinPartitions");
-    return this.#byKey(site, { kind: "sort", ascending: checkBoolean(site, "ascending", ascending) }, partitioning);
+    return this.#byKey(
+      site,
+      { kind: "sort", ascending: checkBoolean(site, "ascending", ascending) },
+      partitioning,
+    );
   }
 
   /** Samples the keys, and gives a partitioner with this many ranges of about equal size. */
-  async rangePartitioner<K>(this: RDD<Pair<K, unknown>>, partitions: number, ascending = true): Promise<RangePartitioner<K>> {
+  async rangePartitioner<K>(
+    this: RDD<Pair<K, unknown>>,
+    partitions: number,
+    ascending = true,
+  ): Promise<RangePartitioner<K>> {
     const site = siteOf("rangePartitioner");
     checkPartitionCount(site, partitions);
-    return this.perform(site, ({ node }, action) => sampleRanges<K>(site, node, partitions, ascending, action));
+    return this.perform(site, ({ node }, action) =>
+      sampleRanges<K>(site, node, partitions, ascending, action),
+    );
   }
 
   // Joins
 
   /** One pair for each combination of a value here and a value there with the same key. */
-  join<K, V, W>(this: RDD<Pair<K, V>>, other: RDD<Pair<K, W>>, partitions?: Partitioning<K>): RDD<[K, [V, W]]> {
+  join<K, V, W>(
+    this: RDD<Pair<K, V>>,
+    other: RDD<Pair<K, W>>,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, [V, W]]> {
     return this.#join(siteOf("join"), "inner", other, partitions);
   }
 
   /** Like `join`, and keeps this RDD's unmatched pairs, with `undefined` on the right. */
-  leftOuterJoin<K, V, W>(this: RDD<Pair<K, V>>, other: RDD<Pair<K, W>>, partitions?: Partitioning<K>): RDD<[K, [V, W | undefined]]> {
+  leftOuterJoin<K, V, W>(
+    this: RDD<Pair<K, V>>,
+    other: RDD<Pair<K, W>>,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, [V, W | undefined]]> {
     return this.#join(siteOf("leftOuterJoin"), "left", other, partitions);
   }
 
   /** Like `join`, and keeps the other RDD's unmatched pairs, with `undefined` on the left. */
-  rightOuterJoin<K, V, W>(this: RDD<Pair<K, V>>, other: RDD<Pair<K, W>>, partitions?: Partitioning<K>): RDD<[K, [V | undefined, W]]> {
+  rightOuterJoin<K, V, W>(
+    this: RDD<Pair<K, V>>,
+    other: RDD<Pair<K, W>>,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, [V | undefined, W]]> {
     return this.#join(siteOf("rightOuterJoin"), "right", other, partitions);
   }
 
   /** Like `join`, and keeps the unmatched pairs of both. */
-  fullOuterJoin<K, V, W>(this: RDD<Pair<K, V>>, other: RDD<Pair<K, W>>, partitions?: Partitioning<K>): RDD<[K, [V | undefined, W | undefined]]> {
+  fullOuterJoin<K, V, W>(
+    this: RDD<Pair<K, V>>,
+    other: RDD<Pair<K, W>>,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, [V | undefined, W | undefined]]> {
     return this.#join(siteOf("fullOuterJoin"), "full", other, partitions);
   }
 
   /** For each key in either RDD, its values here and its values there. */
-  cogroup<K, V, W>(this: RDD<Pair<K, V>>, other: RDD<Pair<K, W>>, partitions?: Partitioning<K>): RDD<[K, [V[], W[]]]> {
+  cogroup<K, V, W>(
+    this: RDD<Pair<K, V>>,
+    other: RDD<Pair<K, W>>,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, [V[], W[]]]> {
     return this.#byKey(siteOf("cogroup"), { kind: "group" }, partitions, [other]);
   }
 
   /** The pairs whose key is not in the other RDD. */
-  subtractByKey<K, V>(this: RDD<Pair<K, V>>, other: RDD<Pair<K, unknown>>, partitions?: Partitioning<K>): RDD<[K, V]> {
+  subtractByKey<K, V>(
+    this: RDD<Pair<K, V>>,
+    other: RDD<Pair<K, unknown>>,
+    partitions?: Partitioning<K>,
+  ): RDD<[K, V]> {
     return this.#join(siteOf("subtractByKey"), "anti", other, partitions);
   }
 
@@ -345,7 +480,9 @@ export class RDD<T> extends RddActions<T> {
   /** The same as `cache`, whatever the level. */
   persist(level: StorageLevel = "MEMORY_AND_DISK"): this {
     if (!STORAGE_LEVELS.includes(level)) {
-      throw new TypeError(at(siteOf("persist"), `the level must be one of ${STORAGE_LEVELS.join(", ")}, not ${show(level)}`));
+      throw new TypeError(
+        at(siteOf("persist"), `the level must be one of ${STORAGE_LEVELS.join(", ")}, not ${show(level)}`),
+      );
     }
     return this.#amend({ persisted: true });
   }
@@ -361,7 +498,8 @@ export class RDD<T> extends RddActions<T> {
   checkpoint(): this {
     const site = siteOf("checkpoint");
     const { engine, lineage } = this;
-    if (engine.checkpointDir === undefined) throw new Error(at(site, "call setCheckpointDir on the Context first"));
+    if (engine.checkpointDir === undefined)
+      throw new Error(at(site, "call setCheckpointDir on the Context first"));
     if (lineage.isCheckpointed || lineage.checkpoint) return this;
     lineage.checkpoint = checkpointTo(engine.checkpointDir, site, engine);
     if (lineage.resolved) lineage.resolution = undefined;
@@ -388,7 +526,10 @@ export class RDD<T> extends RddActions<T> {
   /** The RDDs that this one reads, and how. */
   dependencies(): Promise<{ kind: DependencyKind; rdd: RDD<unknown> }[]> {
     return this.perform(siteOf("dependencies"), ({ node }) =>
-      this.lineage.parents.map((parent) => ({ kind: dependencyKind(node, parent.resolved!.node), rdd: rddOfLineage.get(parent)! })),
+      this.lineage.parents.map((parent) => ({
+        kind: dependencyKind(node, parent.resolved!.node),
+        rdd: rddOfLineage.get(parent)!,
+      })),
     );
   }
 
@@ -424,7 +565,12 @@ export class RDD<T> extends RddActions<T> {
 
   #partitions<U>(site: Site, fn: AnyFunction, traits?: narrow.Traits, others?: readonly unknown[]): RDD<U> {
     checkFunction(site, fn);
-    return this.#piped(site, { kind: "mapPartitions", fn: this.engine.capture(site, fn as UserFunction) }, traits, others);
+    return this.#piped(
+      site,
+      { kind: "mapPartitions", fn: this.engine.capture(site, fn as UserFunction) },
+      traits,
+      others,
+    );
   }
 
   #asKeys(site: Site, value = 0): RDD<Pair<T, number>> {
@@ -435,17 +581,38 @@ export class RDD<T> extends RddActions<T> {
     return partitioning === undefined ? undefined : placementOf(site, partitioning, this.engine.closures);
   }
 
-  #byKey<U>(site: Site, operator: Operator, partitioning: Partitioning<never> | undefined, others?: readonly unknown[]): RDD<U> {
+  #byKey<U>(
+    site: Site,
+    operator: Operator,
+    partitioning: Partitioning<never> | undefined,
+    others?: readonly unknown[],
+  ): RDD<U> {
     return this.#derive(site, byKey(site, operator, this.#placement(site, partitioning)), others);
   }
 
-  #join<U>(site: Site, type: JoinType, other: unknown, partitioning: Partitioning<never> | undefined): RDD<U> {
+  #join<U>(
+    site: Site,
+    type: JoinType,
+    other: unknown,
+    partitioning: Partitioning<never> | undefined,
+  ): RDD<U> {
     return this.#byKey(site, { kind: "join", type }, partitioning, [other]);
   }
 
-  #aggregate<U>(site: Site, aggregator: { [Part in keyof Aggregator]: unknown }, partitioning: Partitioning<never> | undefined): RDD<U> {
+  #aggregate<U>(
+    site: Site,
+    aggregator: { [Part in keyof Aggregator]: unknown },
+    partitioning: Partitioning<never> | undefined,
+  ): RDD<U> {
     checkSynchronous(site, aggregator.add, aggregator.merge);
-    return this.#derive(site, aggregateByKey(site, this.engine.capture(site, aggregator as Aggregator), this.#placement(site, partitioning)));
+    return this.#derive(
+      site,
+      aggregateByKey(
+        site,
+        this.engine.capture(site, aggregator as Aggregator),
+        this.#placement(site, partitioning),
+      ),
+    );
   }
 
   #reduceByKey<U>(site: Site, fn: AnyFunction, partitioning: Partitioning<never> | undefined): RDD<U> {

@@ -21,22 +21,26 @@ export const drawBetween = (low: number, high: number, seed: number) => (partiti
 };
 
 /** For `flatMap`: repeats each record a random number of times, `fractionOf(record)` on average. */
-export const drawCopies = (withReplacement: boolean, fractionOf: (record: never) => number, seed: number) => (partition: number) => {
-  const random = seededRandom(seed, partition);
-  return (record: never) => {
-    const fraction = fractionOf(record);
-    if (!withReplacement) return random() < fraction ? [record] : [];
-    // Arrivals at exponential intervals make the count Poisson.
-    const copies: unknown[] = [];
-    for (let time = -Math.log(random()); time < fraction; time -= Math.log(random())) copies.push(record);
-    return copies;
+export const drawCopies =
+  (withReplacement: boolean, fractionOf: (record: never) => number, seed: number) => (partition: number) => {
+    const random = seededRandom(seed, partition);
+    return (record: never) => {
+      const fraction = fractionOf(record);
+      if (!withReplacement) return random() < fraction ? [record] : [];
+      // Arrivals at exponential intervals make the count Poisson.
+      const copies: unknown[] = [];
+      for (let time = -Math.log(random()); time < fraction; time -= Math.log(random())) copies.push(record);
+      return copies;
+    };
   };
-};
 
 /** Looks a pair's key up by value, which a `Map` alone would not do for arrays or objects. */
-export function fractionByKey(fractions: Iterable<readonly [unknown, number]>): (pair: readonly unknown[]) => number {
+export function fractionByKey(
+  fractions: Iterable<readonly [unknown, number]>,
+): (pair: readonly unknown[]) => number {
   const byHash = new Map<number, (readonly [unknown, number])[]>();
-  for (const entry of fractions) byHash.set(hashKey(entry[0]), [...(byHash.get(hashKey(entry[0])) ?? []), entry]);
+  for (const entry of fractions)
+    byHash.set(hashKey(entry[0]), [...(byHash.get(hashKey(entry[0])) ?? []), entry]);
   return ([key]) => {
     const entry = byHash.get(hashKey(key))?.find(([candidate]) => keysEqual(candidate, key));
     if (entry === undefined) throw new RecordError(`no fraction was given for the key ${show(key)}`);
@@ -45,7 +49,13 @@ export function fractionByKey(fractions: Iterable<readonly [unknown, number]>): 
 }
 
 /** Counts the records, chooses positions among them, and fetches those: an exact size in two jobs. */
-export async function takeSample<T>(node: LineageNode, withReplacement: boolean, size: number, seed: number, action: Action): Promise<T[]> {
+export async function takeSample<T>(
+  node: LineageNode,
+  withReplacement: boolean,
+  size: number,
+  seed: number,
+  action: Action,
+): Promise<T[]> {
   if (size === 0) return [];
   const starts = [0];
   for (const count of await foldPartitions<number>(node, COUNT, action)) starts.push(starts.at(-1)! + count);
@@ -55,12 +65,21 @@ export async function takeSample<T>(node: LineageNode, withReplacement: boolean,
     let position = starts[partition]! - 1;
     return (record: T) => (wanted.has(++position) ? [[position, record]] : []);
   };
-  const picked = pipedNode(action.site, stepOf(action.site, "flatMap", pick, action.services.closures, true), [node]);
+  const picked = pipedNode(
+    action.site,
+    stepOf(action.site, "flatMap", pick, action.services.closures, true),
+    [node],
+  );
   const records = new Map(joinArrays(await action.collect<[number, T]>(picked)));
   return positions.filter((position) => records.has(position)).map((position) => records.get(position)!);
 }
 
-function choosePositions(total: number, withReplacement: boolean, size: number, random: () => number): number[] {
+function choosePositions(
+  total: number,
+  withReplacement: boolean,
+  size: number,
+  random: () => number,
+): number[] {
   // One draw has only 32 bits.
   const below = (limit: number) => Math.floor((random() + random() / 2 ** 32) * limit) % limit;
   if (withReplacement) return total === 0 ? [] : Array.from({ length: size }, () => below(total));

@@ -24,17 +24,40 @@ interface Sample {
 export function sortByKey(site: Site, ascending: boolean, partitions: number | undefined): Build {
   return async (parents, action) => {
     const { node } = parents[0]!;
-    const partitioner = await sampleRanges(site, node, partitions ?? Math.max(1, node.numPartitions), ascending, action);
-    const placement = { ...placementOf(site, partitioner, action.services.closures), sizesDecide: partitions === undefined };
+    const partitioner = await sampleRanges(
+      site,
+      node,
+      partitions ?? Math.max(1, node.numPartitions),
+      ascending,
+      action,
+    );
+    const placement = {
+      ...placementOf(site, partitioner, action.services.closures),
+      sizesDecide: partitions === undefined,
+    };
     return byKey(site, { kind: "sort", ascending }, placement)(parents, action);
   };
 }
 
 /** Runs a job that samples the keys, and divides them into ranges of about equal numbers of records. */
-export async function sampleRanges<K>(site: Site, pairs: LineageNode, ranges: number, ascending: boolean, action: Action): Promise<RangePartitioner<K>> {
+export async function sampleRanges<K>(
+  site: Site,
+  pairs: LineageNode,
+  ranges: number,
+  ascending: boolean,
+  action: Action,
+): Promise<RangePartitioner<K>> {
   if (ranges === 1) return new RangePartitioner([], ascending);
-  const size = Math.max(MIN_SAMPLES_PER_PARTITION, Math.ceil(Math.min(MAX_SAMPLES, SAMPLES_PER_RANGE * ranges) / pairs.numPartitions));
-  const samples = await foldPartitions<Sample>(pipedNode(site, { kind: "keys" }, [pairs]), reservoir(size), action, { site });
+  const size = Math.max(
+    MIN_SAMPLES_PER_PARTITION,
+    Math.ceil(Math.min(MAX_SAMPLES, SAMPLES_PER_RANGE * ranges) / pairs.numPartitions),
+  );
+  const samples = await foldPartitions<Sample>(
+    pipedNode(site, { kind: "keys" }, [pairs]),
+    reservoir(size),
+    action,
+    { site },
+  );
   return naming(site, () => new RangePartitioner(boundsOf(samples, ranges) as K[], ascending));
 }
 
@@ -43,7 +66,10 @@ function reservoir(size: number): FoldOf<unknown, Sample & { random?: () => numb
   return {
     zero: { count: 0, keys: [] },
     add(sample, key) {
-      const index = sample.count < size ? sample.count : Math.floor((sample.random ??= seededRandom(0, 0))() * (sample.count + 1));
+      const index =
+        sample.count < size
+          ? sample.count
+          : Math.floor((sample.random ??= seededRandom(0, 0))() * (sample.count + 1));
       if (index < size) sample.keys[index] = key;
       sample.count++;
       return sample;
@@ -62,7 +88,8 @@ function boundsOf(samples: readonly Sample[], ranges: number): unknown[] {
   for (const candidate of candidates) {
     weight += candidate.weight;
     // A heavy key may be several bounds, which leaves empty ranges: there are always as many as were asked for.
-    while (bounds.length < ranges - 1 && weight >= (bounds.length + 1) * weightPerRange) bounds.push(candidate.key);
+    while (bounds.length < ranges - 1 && weight >= (bounds.length + 1) * weightPerRange)
+      bounds.push(candidate.key);
   }
   return bounds;
 }

@@ -16,8 +16,20 @@ const MAX_INLINE_BYTES = 64 << 10;
 const UPLOADS_AT_ONCE = 16;
 
 /** Encodes the items at once, so that later changes to them make no difference. */
-export function fromItems(site: Site, items: readonly unknown[], slices: number, classes: ClassRegistry): Build {
-  return naming(site, () => fromSlices(site, Array.from({ length: slices }, (_, i) => encodeSlice(items.slice(...sliceBounds(items.length, slices, i)), classes))));
+export function fromItems(
+  site: Site,
+  items: readonly unknown[],
+  slices: number,
+  classes: ClassRegistry,
+): Build {
+  return naming(site, () =>
+    fromSlices(
+      site,
+      Array.from({ length: slices }, (_, i) =>
+        encodeSlice(items.slice(...sliceBounds(items.length, slices, i)), classes),
+      ),
+    ),
+  );
 }
 
 function encodeSlice(records: readonly unknown[], classes: ClassRegistry): Buffer {
@@ -35,7 +47,8 @@ function fromSlices(site: Site, slices: Buffer[]): Build {
     });
     slices = [];
     const node = givenNode(site, sources.length, (partition) => sources[partition]!);
-    if (sources.some(({ kind }) => kind === "block")) keeper.releaseAfter(node, { kind: "folder", path: folder });
+    if (sources.some(({ kind }) => kind === "block"))
+      keeper.releaseAfter(node, { kind: "folder", path: folder });
     return { node };
   };
 }

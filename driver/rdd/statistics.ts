@@ -29,7 +29,9 @@ export interface Moments {
 function asNumber(record: unknown): number {
   if (typeof record === "number") return record;
   if (typeof record === "bigint") return Number(record);
-  throw new RecordError(`${show(record)} is not a number. Convert the records first, with map(Number) for example`);
+  throw new RecordError(
+    `${show(record)} is not a number. Convert the records first, with map(Number) for example`,
+  );
 }
 
 /** Welford's method, which stays accurate far from zero. */
@@ -65,7 +67,13 @@ export function statsFrom(parts: readonly Moments[]): Stats {
   const { squares, ...moments } = parts.reduce(merge, MOMENTS.zero);
   const variance = squares / moments.count;
   const sampleVariance = moments.count > 1 ? squares / (moments.count - 1) : NaN;
-  return { ...moments, variance, stdev: Math.sqrt(variance), sampleVariance, sampleStdev: Math.sqrt(sampleVariance) };
+  return {
+    ...moments,
+    variance,
+    stdev: Math.sqrt(variance),
+    sampleVariance,
+    sampleStdev: Math.sqrt(sampleVariance),
+  };
 }
 
 /** The least and greatest number, leaving out what a histogram does not count. */
@@ -79,17 +87,26 @@ export const EXTENT: FoldOf<unknown, { min: number; max: number }> = {
   },
 };
 
-export function evenEdges(site: Site, extents: readonly { min: number; max: number }[], buckets: number): number[] {
+export function evenEdges(
+  site: Site,
+  extents: readonly { min: number; max: number }[],
+  buckets: number,
+): number[] {
   const min = extents.reduce((least, extent) => Math.min(least, extent.min), Infinity);
   const max = extents.reduce((greatest, extent) => Math.max(greatest, extent.max), -Infinity);
   if (min > max) throw new RangeError(at(site, "there are no numbers to take the edges from"));
-  if (!Number.isFinite(max - min)) throw new RangeError(at(site, "even buckets cannot reach an infinite number: give the edges"));
+  if (!Number.isFinite(max - min))
+    throw new RangeError(at(site, "even buckets cannot reach an infinite number: give the edges"));
   if (min === max) return [min, max];
   return [...Array.from({ length: buckets }, (_, i) => min + (i * (max - min)) / buckets), max];
 }
 
 export function checkEdges(site: Site, edges: readonly number[]): number[] {
-  if (edges.length >= 2 && edges.every((edge, i) => typeof edge === "number" && (i === 0 || edge > edges[i - 1]!))) return [...edges];
+  if (
+    edges.length >= 2 &&
+    edges.every((edge, i) => typeof edge === "number" && (i === 0 || edge > edges[i - 1]!))
+  )
+    return [...edges];
   throw new RangeError(at(site, `the edges must be two or more increasing numbers, not ${show(edges)}`));
 }
 
@@ -101,7 +118,7 @@ export function bucketCounts(edges: readonly number[]): FoldOf<unknown, Float64A
       const value = asNumber(record ?? NaN);
       if (!(value >= edges[0]! && value <= edges[counts.length]!)) return counts;
       let low = 0;
-      for (let high = counts.length - 1; low < high; ) {
+      for (let high = counts.length - 1; low < high;) {
         const middle = (low + high + 1) >>> 1;
         if (value >= edges[middle]!) low = middle;
         else high = middle - 1;

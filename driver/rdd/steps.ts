@@ -11,7 +11,13 @@ export type AnyFunction = (...args: never[]) => unknown;
 
 export type StepKind = Extract<Step, { fn: unknown }>["kind"];
 
-export const stepOf = (site: Site, kind: StepKind, fn: AnyFunction, closures: ClosureShipper, perPartition = false): Step => ({
+export const stepOf = (
+  site: Site,
+  kind: StepKind,
+  fn: AnyFunction,
+  closures: ClosureShipper,
+  perPartition = false,
+): Step => ({
   kind,
   fn: closures.capture(fn as UserFunction, site),
   perPartition,
@@ -24,13 +30,27 @@ export interface FoldOf<Record, Total, Result = Total> {
   finish?(total: Total): Result[];
 }
 
-export const foldOf = <T, Total, Result>(site: Site, fold: FoldOf<T, Total, Result>, closures: ClosureShipper): Operator => ({
+export const foldOf = <T, Total, Result>(
+  site: Site,
+  fold: FoldOf<T, Total, Result>,
+  closures: ClosureShipper,
+): Operator => ({
   kind: "fold",
   fold: closures.capture(fold as Fold, site),
 });
 
 /** Runs a job that folds each partition, and returns the results in order. */
-export async function foldPartitions<Result>(node: LineageNode, fold: FoldOf<never, unknown, unknown>, action: Action, options: JobOptions = {}): Promise<Result[]> {
+export async function foldPartitions<Result>(
+  node: LineageNode,
+  fold: FoldOf<never, unknown, unknown>,
+  action: Action,
+  options: JobOptions = {},
+): Promise<Result[]> {
   const site = options.site ?? action.site;
-  return joinArrays(await action.collect<Result>(pipedNode(site, foldOf(site, fold, action.services.closures), [node]), options));
+  return joinArrays(
+    await action.collect<Result>(
+      pipedNode(site, foldOf(site, fold, action.services.closures), [node]),
+      options,
+    ),
+  );
 }

@@ -10,17 +10,27 @@ import { stepOf } from "./steps.ts";
 const MAX_TOTALS_FOR_DRIVER = 32;
 
 /** Combines the totals of neighbouring partitions on the workers, in up to `depth - 1` levels, keeping their order. */
-export function combineInTree(totals: LineageNode, aggregator: Closure<Aggregator>, depth: number, action: Action): LineageNode {
+export function combineInTree(
+  totals: LineageNode,
+  aggregator: Closure<Aggregator>,
+  depth: number,
+  action: Action,
+): LineageNode {
   const { site, services } = action;
   const fanIn = Math.max(2, Math.ceil(totals.numPartitions ** (1 / depth)));
   const groupOf = (partition: number) => () => Math.floor(partition / fanIn);
   let node = totals;
   while (node.numPartitions > Math.max(fanIn, MAX_TOTALS_FOR_DRIVER)) {
     const reducers = Math.ceil(node.numPartitions / fanIn);
-    const by = services.closures.capture({ numPartitions: reducers, getPartition: (group: number) => group }, site);
+    const by = services.closures.capture(
+      { numPartitions: reducers, getPartition: (group: number) => group },
+      site,
+    );
     const keyed = pipedNode(site, stepOf(site, "keyBy", groupOf, services.closures, true), [node]);
     const shuffled = shuffle(site, keyed, { reducers, by, sizesDecide: false }, action);
-    node = pipedNode(site, { kind: "values" }, [pipedNode(site, { kind: "aggregate", aggregator, phase: "final" }, [shuffled])]);
+    node = pipedNode(site, { kind: "values" }, [
+      pipedNode(site, { kind: "aggregate", aggregator, phase: "final" }, [shuffled]),
+    ]);
   }
   return node;
 }

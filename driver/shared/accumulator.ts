@@ -10,7 +10,11 @@ export class Accumulator<T> {
 
   /** @internal */
   constructor(zero: T, add: (a: T, b: T) => T, shipped: Closure) {
-    this[TRAVELS_AS] = { kind: "accumulator", id: randomUUID(), add: shipped as Closure<(a: unknown, b: unknown) => unknown> };
+    this[TRAVELS_AS] = {
+      kind: "accumulator",
+      id: randomUUID(),
+      add: shipped as Closure<(a: unknown, b: unknown) => unknown>,
+    };
     this.#add = add;
     this.#value = zero;
   }

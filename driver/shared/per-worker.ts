@@ -1,5 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { type Closure, type PerWorkerLifecycle, type SharedValueRef, TRAVELS_AS } from "../../core/closure.ts";
+import {
+  type Closure,
+  type PerWorkerLifecycle,
+  type SharedValueRef,
+  TRAVELS_AS,
+} from "../../core/closure.ts";
 
 /** A value that each worker makes for itself on first use: a connection, a client, a library's set-up. */
 export class PerWorker<T> {

@@ -17,7 +17,10 @@ export class SharedValues {
   readonly #keeper: ScratchKeeper;
   readonly #accumulators = new Map<string, Pick<Accumulator<unknown>, "add">>();
   /** Broadcasts that are not in the store yet, which on Lambda has no address until the first action. */
-  readonly #unsent = new Map<{ id: string; path: string }, { bytes: Buffer; upload?: Promise<unknown> | undefined }>();
+  readonly #unsent = new Map<
+    { id: string; path: string },
+    { bytes: Buffer; upload?: Promise<unknown> | undefined }
+  >();
 
   constructor(closures: ClosureShipper, store: ObjectStore, keeper: ScratchKeeper) {
     this.#closures = closures;
@@ -34,7 +37,11 @@ export class SharedValues {
   }
 
   accumulator<T>(site: Site, zero: T, add: (a: T, b: T) => T): Accumulator<T> {
-    const accumulator = new Accumulator(copyValue(zero, this.#closures.classes), add, this.#closures.capture(add, site));
+    const accumulator = new Accumulator(
+      copyValue(zero, this.#closures.classes),
+      add,
+      this.#closures.capture(add, site),
+    );
     this.#accumulators.set(accumulator[TRAVELS_AS].id, accumulator);
     return accumulator;
   }

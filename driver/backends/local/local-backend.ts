@@ -35,7 +35,12 @@ export class LocalBackend implements Backend {
     this.#folder = mkdtempSync(join(parent, "flashover-"));
     this.#store = store;
     const folderFor = (kind: string) => (inS3 ? `${scratch}/${kind}/${contextId}` : join(this.#folder, kind));
-    this.#info = { kind: "local", parallelism, memoryMb, scratch: { code: folderFor("code"), data: folderFor("data") } };
+    this.#info = {
+      kind: "local",
+      parallelism,
+      memoryMb,
+      scratch: { code: folderFor("code"), data: folderFor("data") },
+    };
     while (this.#idle.length < Math.min(parallelism, EAGER_WORKERS)) this.#idle.push(this.#startWorker());
   }
 
@@ -48,7 +53,14 @@ export class LocalBackend implements Backend {
 
   async run(task: Task, { signal, preferredWorker }: RunOptions): Promise<TaskReport> {
     const cost = zeroCost();
-    if (signal.aborted) return { outcome: { kind: "cancelled" }, metrics: emptyMetrics(), worker: undefined, coldStart: false, cost };
+    if (signal.aborted)
+      return {
+        outcome: { kind: "cancelled" },
+        metrics: emptyMetrics(),
+        worker: undefined,
+        coldStart: false,
+        cost,
+      };
     const worker = this.#takeWorker(preferredWorker);
     const coldStart = worker.tasksRun === 0;
     const running = worker.run(task, signal);
@@ -63,7 +75,11 @@ export class LocalBackend implements Backend {
     await Promise.all(this.#running);
     await Promise.all(Array.from(this.#workers, (worker) => worker.stop()));
     this.stopNow();
-    await Promise.all(Object.values(this.#info.scratch).filter(isS3Path).map((folder) => this.#store.deleteFolder(folder)));
+    await Promise.all(
+      Object.values(this.#info.scratch)
+        .filter(isS3Path)
+        .map((folder) => this.#store.deleteFolder(folder)),
+    );
   }
 
   stopNow(): void {
@@ -74,12 +90,19 @@ export class LocalBackend implements Backend {
   #takeWorker(preferred: string | undefined): WorkerProcess {
     this.#idle = this.#idle.filter((worker) => worker.isUsable);
     // Failing the preferred one, -1 takes the last to have worked, whose code is warmest.
-    const [worker] = this.#idle.splice(this.#idle.findIndex(({ name }) => name === preferred), 1);
+    const [worker] = this.#idle.splice(
+      this.#idle.findIndex(({ name }) => name === preferred),
+      1,
+    );
     return worker ?? this.#startWorker();
   }
 
   #startWorker(): WorkerProcess {
-    const worker = new WorkerProcess(`worker-${this.#workersStarted++}`, this.#info.memoryMb, join(this.#folder, "spill"));
+    const worker = new WorkerProcess(
+      `worker-${this.#workersStarted++}`,
+      this.#info.memoryMb,
+      join(this.#folder, "spill"),
+    );
     this.#workers.add(worker);
     void worker.ended.then(() => this.#workers.delete(worker));
     return worker;

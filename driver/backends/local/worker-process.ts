@@ -28,7 +28,11 @@ export class WorkerProcess {
     this.name = name;
     this.#memoryMb = memoryMb;
     this.#child = fork(packageFile("dist/worker.js"), [tempFolder], {
-      execArgv: [`--min-semi-space-size=${semiSpaceMb}`, `--max-semi-space-size=${semiSpaceMb}`, `--max-old-space-size=${oldSpaceMb}`],
+      execArgv: [
+        `--min-semi-space-size=${semiSpaceMb}`,
+        `--max-semi-space-size=${semiSpaceMb}`,
+        `--max-old-space-size=${oldSpaceMb}`,
+      ],
       serialization: "advanced",
       stdio: ["ignore", "pipe", "pipe", "ipc"],
     });
@@ -100,7 +104,12 @@ export class WorkerProcess {
 
   #keepDriverAlive(keep: boolean): void {
     const child = this.#child;
-    for (const handle of [child, child.channel, child.stdout as Socket | null, child.stderr as Socket | null]) {
+    for (const handle of [
+      child,
+      child.channel,
+      child.stdout as Socket | null,
+      child.stderr as Socket | null,
+    ]) {
       if (keep) handle?.ref();
       else handle?.unref();
     }
