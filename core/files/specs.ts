@@ -1,4 +1,5 @@
 import type { Closure } from "../closure.ts";
+import type { Column } from "./parquet/schema.ts";
 
 /** How to read a set of files. Plain data and closures only: it travels in the stage plan. */
 export interface FileInput {
@@ -106,6 +107,9 @@ export interface CsvFindings {
 
 export interface ParquetOutput {
   readonly kind: "parquet";
+  /** Undefined for the first pass, which finds them. */
+  readonly columns: readonly Column[] | undefined;
+  readonly compression: "snappy" | "gzip" | "none";
 }
 
 /** What one attempt at a partition wrote. */

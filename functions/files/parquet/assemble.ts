@@ -1,0 +1,118 @@
+// Parquet stores each leaf of a nested column by itself, with two levels beside every entry. The definition level
+// counts the optional and repeated fields on the leaf's path that are present; the repetition level says which of
+// its repeated fields has just begun another item. This file puts the values together again.
+// (hyparquet can too, but it turns the keys of maps into strings.)
+import type { SchemaTree } from "hyparquet";
+import { objectsFrom, tuplesFrom } from "../../../core/codec/rows.ts";
+import { childPath } from "../../../core/files/parquet/schema.ts";
+
+export interface Field {
+  readonly name: string;
+  readonly path: string;
+  /** From the schema's root to this field. */
+  readonly nodes: SchemaTree[];
+  /** The levels at which this field is present, and at which it repeats. */
+  readonly definition: number;
+  readonly repetition: number;
+  /** Where its first leaf stands among the columns of a row group. */
+  readonly firstLeaf: number;
+  readonly children: readonly Field[];
+}
+
+/** One leaf's entries for some whole rows. Only entries that are present have a value. */
+export interface Stripe {
+  readonly definitions: Uint8Array;
+  readonly repetitions: Uint8Array;
+  readonly values: unknown[];
+}
+
+export const elementOf = (field: Field) => field.nodes.at(-1)!.element;
+
+export const leavesOf = (field: Field): Field[] =>
+  field.children.length === 0 ? [field] : field.children.flatMap(leavesOf);
+
+/** The top-level columns of a file. */
+export function fieldsOf(root: SchemaTree): Field[] {
+  let leaves = 0;
+  function childrenOf(parent: Pick<Field, "path" | "nodes" | "definition" | "repetition">): Field[] {
+    return parent.nodes.at(-1)!.children.map((node) => {
+      const { name, repetition_type: repeats } = node.element;
+      const field = {
+        name,
+        path: childPath(parent.path, name),
+        nodes: [...parent.nodes, node],
+        definition: parent.definition + (repeats === "REQUIRED" ? 0 : 1),
+        repetition: parent.repetition + (repeats === "REPEATED" ? 1 : 0),
+        firstLeaf: node.children.length === 0 ? leaves++ : leaves,
+      };
+      return { ...field, children: childrenOf(field) };
+    });
+  }
+  return childrenOf({ path: "", nodes: [root], definition: 0, repetition: 0 });
+}
+
+type Stripes = ReadonlyMap<Field, Stripe>;
+
+/** The field's value in each place where its parent is present: for a top-level column, in each row. */
+export function assemble(field: Field, stripes: Stripes): unknown[] {
+  return arrange(field, presentValues(field, stripes), stripes);
+}
+
+function presentValues(field: Field, stripes: Stripes): unknown[] {
+  if (field.children.length === 0) return stripes.get(field)!.values;
+  const columnsOf = (group: Field) => group.children.map((child) => assemble(child, stripes));
+
+  const { converted_type, logical_type } = elementOf(field);
+  const annotation = logical_type?.type ?? converted_type;
+  const inner = field.children[0]!;
+  if (field.children.length === 1 && elementOf(inner).repetition_type === "REPEATED") {
+    if (annotation === "LIST") {
+      return wrapsElement(inner, field)
+        ? arrange(inner, columnsOf(inner)[0]!, stripes)
+        : assemble(inner, stripes);
+    }
+    if (annotation === "MAP" || annotation === "MAP_KEY_VALUE") {
+      const columns = columnsOf(inner);
+      const maps = arrange(inner, tuplesFrom(columns, columns[0]!.length), stripes) as [unknown, unknown][][];
+      return maps.map((entries) => new Map(entries));
+    }
+  }
+  const columns = columnsOf(field);
+  return objectsFrom(
+    field.children.map((child) => child.name),
+    columns,
+    columns[0]!.length,
+  );
+}
+
+/** In older files, such as those made from Avro or Thrift, a list's repeated field is itself the element. */
+function wrapsElement(inner: Field, list: Field): boolean {
+  if (inner.children.length !== 1 || elementOf(inner.children[0]!).repetition_type === "REPEATED")
+    return false;
+  return inner.name !== "array" && inner.name !== `${list.name}_tuple`;
+}
+
+/** Puts nulls between the values of an optional field, and gathers those of a repeated one into arrays. */
+function arrange(field: Field, values: unknown[], stripes: Stripes): unknown[] {
+  const { repetition_type: repeats } = elementOf(field);
+  const { definitions, repetitions } = stripes.get(leavesOf(field)[0]!)!;
+  if (repeats === "REQUIRED" || (repeats === "OPTIONAL" && values.length === definitions.length))
+    return values;
+
+  const { definition, repetition } = field;
+  const arranged: unknown[] = [];
+  let list: unknown[] = [];
+  let next = 0;
+  for (let i = 0; i < definitions.length; i++) {
+    // Such an entry tells of a missing ancestor, or of a list further down.
+    if (definitions[i]! < definition - 1 || repetitions[i]! > repetition) continue;
+    const present = definitions[i]! >= definition;
+    if (repeats === "OPTIONAL") {
+      arranged.push(present ? values[next++] : null);
+    } else {
+      if (repetitions[i]! < repetition) arranged.push((list = []));
+      if (present) list.push(values[next++]);
+    }
+  }
+  return arranged;
+}

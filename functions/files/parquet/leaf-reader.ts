@@ -1,0 +1,156 @@
+import { crc32 } from "node:zlib";
+import type { CompressionCodec, DecodedArray, PageHeader } from "hyparquet";
+import { parquetHeader } from "hyparquet/src/column.js";
+import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
+import { decompressPage, readDataPage, readDataPageV2 } from "hyparquet/src/datapage.js";
+import { readPlain } from "hyparquet/src/plain.js";
+import type { ColumnDecoder } from "hyparquet/src/types.js";
+import { joinArrays } from "../../../core/arrays.ts";
+import { elementOf, type Field, type Stripe } from "./assemble.ts";
+import { DECOMPRESSORS } from "./compression.ts";
+import { type Decode, decoderFor } from "./decode-values.ts";
+import type { ChunkStream } from "./fetch-row-groups.ts";
+
+/** A header does not state its own length, which statistics can make large. */
+const MAX_PAGE_HEADER_BYTES = 128 << 10;
+
+interface Page {
+  readonly definitions: Uint8Array;
+  readonly repetitions: Uint8Array;
+  readonly stored: DecodedArray;
+  readonly decode: Decode;
+  /** How many entries and values have been taken. */
+  entry: number;
+  value: number;
+}
+
+const readerOf = (bytes: Uint8Array) => ({
+  view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
+  offset: 0,
+});
+
+/** Reads one leaf column of a row group, holding a page at a time. hyparquet undoes each page's encoding. */
+export class LeafReader {
+  readonly #leaf: Field;
+  readonly #column: ColumnDecoder;
+  readonly #stream: ChunkStream;
+  readonly #badFile: (reason: string) => Error;
+  readonly #decode: Decode;
+  #decodeIndexes: Decode | undefined;
+  #page: Page | undefined;
+
+  constructor(leaf: Field, codec: CompressionCodec, stream: ChunkStream, badFile: (reason: string) => Error) {
+    const element = elementOf(leaf);
+    this.#leaf = leaf;
+    this.#stream = stream;
+    this.#badFile = badFile;
+    this.#decode = decoderFor(element);
+    this.#column = {
+      element,
+      codec,
+      type: element.type!,
+      schemaPath: leaf.nodes,
+      pathInSchema: leaf.nodes.at(-1)!.path,
+      compressors: DECOMPRESSORS,
+      parsers: DEFAULT_PARSERS,
+    };
+  }
+
+  /** The entries of the next `rows` rows. A row may span pages. */
+  async take(rows: number): Promise<Stripe> {
+    const pieces: Stripe[] = [];
+    let rowsLeft = rows;
+    while ((this.#page ??= await this.#nextPage())) {
+      const page = this.#page;
+      const { definitions, repetitions } = page;
+      const { definition } = this.#leaf;
+      let { entry, value } = page;
+      for (; entry < definitions.length; entry++) {
+        if (repetitions[entry] === 0) {
+          if (rowsLeft === 0) break;
+          rowsLeft--;
+        }
+        if (definitions[entry] === definition) value++;
+      }
+      pieces.push({
+        definitions: definitions.subarray(page.entry, entry),
+        repetitions: repetitions.subarray(page.entry, entry),
+        values: this.#orBadFile(() => page.decode(page.stored.slice(page.value, value))),
+      });
+      Object.assign(page, { entry, value });
+      if (entry < definitions.length) break;
+      this.#page = undefined;
+    }
+    if (rowsLeft > 0) throw this.#badFile("it has fewer rows than the footer says");
+    if (pieces.length === 1) return pieces[0]!;
+    return {
+      definitions: Buffer.concat(pieces.map((piece) => piece.definitions)),
+      repetitions: Buffer.concat(pieces.map((piece) => piece.repetitions)),
+      values: joinArrays(pieces.map((piece) => piece.values)),
+    };
+  }
+
+  async #nextPage(): Promise<Page | undefined> {
+    while (true) {
+      const reader = readerOf(await this.#stream.peek(MAX_PAGE_HEADER_BYTES));
+      if (reader.view.byteLength === 0) return undefined;
+      const header = this.#orBadFile(() => parquetHeader(reader));
+      this.#stream.skip(reader.offset);
+
+      const size = header.compressed_page_size;
+      const body = (await this.#stream.peek(size)).subarray(0, size);
+      this.#stream.skip(size);
+      if (body.length !== size || (header.crc !== undefined && header.crc >>> 0 !== crc32(body))) {
+        throw this.#badFile("a page is damaged");
+      }
+      if (header.type !== "DICTIONARY_PAGE") return this.#orBadFile(() => this.#readDataPage(header, body));
+      this.#decodeIndexes = this.#orBadFile(() => this.#readDictionary(header, body));
+    }
+  }
+
+  #readDataPage(header: PageHeader, body: Buffer): Page {
+    const { data_page_header: v1, data_page_header_v2: v2 } = header;
+    const page = v1
+      ? readDataPage(this.#decompress(header, body), v1, this.#column)
+      : readDataPageV2(body, header, this.#column);
+    const { encoding, num_values: entries } = v1 ?? v2!;
+    const decode = encoding.endsWith("_DICTIONARY") ? this.#decodeIndexes : this.#decode;
+    if (!decode) throw new Error("its dictionary is missing");
+    // Levels that can only be zero are not stored.
+    const levels = (stored: ArrayLike<number>) =>
+      stored.length === 0 ? new Uint8Array(entries) : new Uint8Array(stored);
+    const [definitions, repetitions] = [levels(page.definitionLevels), levels(page.repetitionLevels)];
+    return { definitions, repetitions, stored: page.dataPage, decode, entry: 0, value: 0 };
+  }
+
+  #readDictionary(header: PageHeader, body: Buffer): Decode {
+    const { type, element } = this.#column;
+    const count = header.dictionary_page_header!.num_values;
+    const stored = readPlain(readerOf(this.#decompress(header, body)), type, count, element.type_length);
+    const decoded = this.#decode(stored);
+    // Rows must not share an object, such as a Date, that the user may change.
+    if (typeof decoded[0] === "object") return (indexes) => this.#decode(lookUp(stored, indexes));
+    return (indexes) => lookUp(decoded, indexes);
+  }
+
+  #decompress(header: PageHeader, body: Buffer): Uint8Array {
+    return decompressPage(body, header.uncompressed_page_size, this.#column.codec, DECOMPRESSORS);
+  }
+
+  #orBadFile<T>(decode: () => T): T {
+    try {
+      return decode();
+    } catch (error) {
+      throw this.#badFile(`it cannot be decoded (${(error as Error).message})`);
+    }
+  }
+}
+
+function lookUp(dictionary: ArrayLike<unknown>, indexes: DecodedArray): unknown[] {
+  const values = new Array<unknown>(indexes.length);
+  for (let i = 0; i < indexes.length; i++) {
+    if (indexes[i]! >= dictionary.length) throw new Error("a value is not in its dictionary");
+    values[i] = dictionary[indexes[i]!];
+  }
+  return values;
+}
