@@ -23,6 +23,7 @@ await build({
     index: "driver/index.ts",
     cli: "driver/cli/main.ts",
     worker: "functions/local-worker.ts",
+    "empty-scratch": "driver/backends/lambda/empty-scratch-main.ts",
     "cdk/index": "cdk/index.ts",
     "cdk/app": "cdk/app.ts",
   }),

@@ -14,6 +14,9 @@ const SILENCE_MARGIN_MS = 15_000;
 const NO_CAPACITY = /^(ResourceNotReady|ENILimitReached|SubnetIPAddressLimitReached)Exception$/;
 const MISCONFIGURED = /^(KMS|Invalid|EC2AccessDenied)\w*Exception$/;
 
+/** An open connection fails with these when the network, and not the other end, has dropped it. */
+const NETWORK_GONE = /^(ETIMEDOUT|ENETDOWN|ENETUNREACH|EHOSTUNREACH|EADDRNOTAVAIL)$/;
+
 export type Delivery =
   | { readonly kind: "replied"; readonly reply: InvocationReply; readonly bytes: number }
   /** Nothing ran, and nothing is billed. */
@@ -69,7 +72,6 @@ export class FunctionClient {
     const refused = (outcome: TaskOutcome): Delivery => ({ kind: "refused", outcome });
     const kind = failureKind(error);
     const status = httpStatus(error) ?? 0;
-    const wasConnected = error.syscall === "read" || error.syscall === "write";
 
     if (kind === "throttled") return refused(outcomes.throttled(this.#stack, error));
     if (status === 409 || NO_CAPACITY.test(error.name)) return refused(outcomes.notReady(this.#stack, error));
@@ -78,12 +80,11 @@ export class FunctionClient {
     }
     if (kind === "permanent") return refused(outcomes.ofDriverError(explained));
     // A 4xx that is worth another try is one whose clock or credentials the SDK has since corrected.
-    if ((kind === "unreachable" && !wasConnected) || (status >= 400 && status < 500)) {
+    if (kind === "unreachable" || (status >= 400 && status < 500)) {
       return refused(outcomes.unreachable(explained));
     }
-    // The driver's network is no fault of the task's. ETIMEDOUT means that keep-alive probes went unanswered.
-    const offline =
-      status < 500 && (kind === "unreachable" || error.code === "ETIMEDOUT" || !(await this.#online()));
+    // The driver's network is no fault of the task's.
+    const offline = status < 500 && (NETWORK_GONE.test(error.code ?? "") || !(await this.#online()));
     return { kind: "lost", outcome: offline ? outcomes.unreachable(explained) : outcomes.replyLost(error) };
   }
 

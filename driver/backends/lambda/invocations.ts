@@ -83,9 +83,9 @@ export class Invocations {
     return { ...delivery, seconds: Math.min(endedAt - startedAt, timeoutMs) / 1000 };
   }
 
-  /** Waits until no invocation that was lost can still be writing. */
-  async quiet(): Promise<void> {
-    await sleep(Math.max(0, this.#quietAt - performance.now()));
+  /** For how long an invocation could still write to scratch, if all were cancelled now. */
+  get quietInMs(): number {
+    return this.#running.size > 0 ? NOTICE_MS : Math.max(0, this.#quietAt - performance.now());
   }
 
   /** Cancels an invocation that will never reply, waiting for the network if need be. Returns when it will have ended. */

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { PermanentError } from "../../../core/errors.ts";
 import { SCRATCH_PREFIXES } from "../../../core/lambda-protocol.ts";
@@ -5,14 +6,18 @@ import { isS3Path } from "../../../core/store/object-store.ts";
 import type { Storage } from "../../../core/store/storage.ts";
 import { emptyMetrics, type Task } from "../../../core/task.ts";
 import { waitAtMost } from "../../../core/wait-at-most.ts";
+import { packageFile } from "../../package-root.ts";
 import { type Backend, type BackendInfo, type RunOptions, type TaskReport, zeroCost } from "../backend.ts";
 import { redeployCommand } from "./deploy-command.ts";
+import { emptyScratch } from "./empty-scratch.ts";
 import { ofDriverError } from "./outcomes.ts";
 import type { Stack } from "./stack.ts";
 import type { TaskLauncher } from "./task-launcher.ts";
 
 /** Cancelled tasks end sooner than this, unless the network is down. */
-const STOP_WAIT_MS = 7000;
+const TASKS_WAIT_MS = 7000;
+const CLOSE_WAIT_MS = 2000;
+const EXIT_WAIT_MS = 15_000;
 
 export interface LambdaBackendOptions {
   readonly contextId: string;
@@ -39,6 +44,8 @@ export class LambdaBackend implements Backend {
   readonly #bundles = new Map<string, Promise<string>>();
   readonly #running = new Set<Promise<unknown>>();
   #session: Promise<Session> | undefined;
+  /** Set while there is scratch to empty. */
+  #launcher: TaskLauncher | undefined;
   #stopped: Promise<void> | undefined;
 
   constructor(options: LambdaBackendOptions) {
@@ -79,6 +86,13 @@ export class LambdaBackend implements Backend {
     return (this.#stopped ??= this.#stop());
   }
 
+  stopNow(): void {
+    if (!this.#launcher) return;
+    const args = [packageFile("dist/empty-scratch.js"), JSON.stringify(this.#launcher.leftovers)];
+    const { stdout } = spawnSync(process.execPath, args, { encoding: "utf8", timeout: EXIT_WAIT_MS });
+    if (stdout) this.#options.log(stdout.trim());
+  }
+
   #open(): Promise<Session> {
     if (this.#stopped) return Promise.reject(new PermanentError("The context has stopped."));
     // A failure is not remembered: the user may have signed in since.
@@ -98,6 +112,7 @@ export class LambdaBackend implements Backend {
     const info = describe(stack, this.#options);
     const launcher = new TaskLauncher({ stack, info, store, budgetUsd, log });
     await launcher.open();
+    this.#launcher = launcher;
     log(
       `Using function ${functionName} in ${stack.region}: ${stack.memoryMb} MB, ` +
         `up to ${info.parallelism} at once, within a budget of $${budgetUsd}.`,
@@ -122,20 +137,13 @@ export class LambdaBackend implements Backend {
   }
 
   async #stop(): Promise<void> {
-    const session = await this.#session?.catch(() => undefined);
-    if (!session) return;
-    await waitAtMost(STOP_WAIT_MS, Promise.allSettled(this.#running));
-    await waitAtMost(STOP_WAIT_MS, session.launcher.close());
-
-    const { store, log } = this.#options;
-    const { code, data } = session.info.scratch;
-    try {
-      // Code goes first: an invocation that outlasted the wait then stops, and removes what it wrote.
-      await store.deleteFolder(code);
-      await store.deleteFolder(data);
-    } catch (error) {
-      log(`${code} and ${data} are left for the bucket's lifecycle rule. ${(error as Error).message}`);
-    }
+    await this.#session?.catch(() => {});
+    const launcher = this.#launcher;
+    if (!launcher) return;
+    await waitAtMost(TASKS_WAIT_MS, Promise.allSettled(this.#running));
+    await waitAtMost(CLOSE_WAIT_MS, launcher.close());
+    await emptyScratch(this.#options.store, launcher.leftovers, this.#options.log);
+    this.#launcher = undefined;
   }
 }
 

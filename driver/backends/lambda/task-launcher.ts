@@ -15,6 +15,7 @@ import { type BackendInfo, type TaskReport, zeroCost } from "../backend.ts";
 import { AllowanceBoard } from "./allowance-board.ts";
 import { Bill } from "./bill.ts";
 import { Budget, type Need } from "./budget.ts";
+import type { Leftovers } from "./empty-scratch.ts";
 import { FunctionClient } from "./function-client.ts";
 import { Invocations } from "./invocations.ts";
 import * as outcomes from "./outcomes.ts";
@@ -76,10 +77,14 @@ export class TaskLauncher {
     return this.#board.publish();
   }
 
-  /** Hangs up on whatever is running, and waits until nothing more will be written to scratch. */
-  async close(): Promise<void> {
+  /** Hangs up on whatever is running. */
+  close(): Promise<void> {
     this.#client.destroy();
-    await Promise.all([this.#invocations.quiet(), this.#board.close()]);
+    return this.#board.close();
+  }
+
+  get leftovers(): Leftovers {
+    return { scratch: this.#options.info.scratch, quietInMs: this.#invocations.quietInMs };
   }
 
   async launch(task: Task, signal: AbortSignal): Promise<TaskReport> {

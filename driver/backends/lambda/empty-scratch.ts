@@ -1,0 +1,24 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ObjectStore } from "../../../core/store/object-store.ts";
+import type { BackendInfo } from "../backend.ts";
+
+export interface Leftovers {
+  readonly scratch: BackendInfo["scratch"];
+  /** For how much longer an invocation may be writing. */
+  readonly quietInMs: number;
+}
+
+/** Never rejects. Code goes first: an invocation that finds it gone stops, and removes what it wrote. */
+export async function emptyScratch(
+  store: ObjectStore,
+  { scratch, quietInMs }: Leftovers,
+  log: (message: string) => void,
+): Promise<void> {
+  try {
+    await store.deleteFolder(scratch.code);
+    await sleep(quietInMs);
+    await store.deleteFolder(scratch.data);
+  } catch (error) {
+    log(`${scratch.data} is left for the bucket's lifecycle rule. ${(error as Error).message}`);
+  }
+}
