@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { Duration, RemovalPolicy, Size, Token, Tokenization } from "aws-cdk-lib";
+import { Duration, RemovalPolicy, Size, Token, Tokenization, Validations } from "aws-cdk-lib";
 import * as iam from "aws-cdk-lib/aws-iam";
 import type * as kms from "aws-cdk-lib/aws-kms";
 import * as lambda from "aws-cdk-lib/aws-lambda";
@@ -101,6 +101,16 @@ const PACKAGE_ROOT = dirname(createRequire(import.meta.url).resolve("flashover/p
 const ABANDONED_SCRATCH_LIFETIME = Duration.days(30);
 const REPLAY_LIFETIME = Duration.days(7);
 
+/** For apps that run cdk-nag. */
+const NAG_EXCEPTIONS = {
+  "AwsSolutions-S1":
+    "Scratch is short-lived and takes millions of small requests; access logs would outgrow it.",
+  "AwsSolutions-L1": "The runtime is pinned to the Node version that flashover is tested on.",
+  "AwsSolutions-IAM4": "The only managed policy is the one that Lambda needs to join a VPC.",
+  "AwsSolutions-IAM5":
+    "Wildcards stand for the objects under named prefixes. GetAccountSettings has no resource.",
+};
+
 /** The Lambda function that runs flashover's tasks, and the bucket through which they exchange data. */
 export class Flashover extends Construct {
   readonly bucket: s3.Bucket;
@@ -122,6 +132,9 @@ export class Flashover extends Construct {
       description: "Run flashover jobs",
       statements: this.#driverStatements(),
     });
+    for (const [rule, reason] of Object.entries(NAG_EXCEPTIONS)) {
+      Validations.of(this).acknowledge({ id: rule, reason });
+    }
   }
 
   /** Lets `grantee` run jobs, and therefore any code at all with the function's permissions. */
@@ -208,11 +221,7 @@ export class Flashover extends Construct {
   #driverStatements(): iam.PolicyStatement[] {
     return [
       new iam.PolicyStatement({
-        actions: [
-          "lambda:InvokeFunction",
-          "lambda:GetFunctionConfiguration",
-          "lambda:GetFunctionConcurrency",
-        ],
+        actions: ["lambda:InvokeFunction", "lambda:GetFunctionConfiguration", "lambda:GetFunction"],
         resources: [this.function.functionArn],
       }),
       // For `flashover doctor`. The action has no narrower resource.
