@@ -33,7 +33,7 @@ export const dockerServer: Server = {
   isRunning: () =>
     hasDockerEngine() && run("docker", ["ps", "--quiet", `--filter=name=^${CONTAINER}$`]) !== "",
 
-  stop() {
+  async stop() {
     // Given time to shut down, LocalStack removes its functions' containers.
     run("docker", ["stop", "-t", "60", CONTAINER]);
     run("docker", ["rm", "--volumes", CONTAINER]);

@@ -1,6 +1,5 @@
 // `npm run localstack:down`
 import { stopLocalStack } from "./instance.ts";
 
-console.error(
-  stopLocalStack() ? "LocalStack has stopped." : "`npm run localstack:up` has no LocalStack running.",
-);
+const stopped = await stopLocalStack();
+console.error(stopped ? "LocalStack has stopped." : "No LocalStack started by `localstack:up` is running.");

@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { installedNode, installedPython } from "./host-tools.ts";
 import type { Server } from "./server.ts";
 import { ADDRESS, CACHE_FOLDER, SERVER_VARIABLES } from "./settings.ts";
@@ -54,10 +55,11 @@ export const hostServer: Server = {
 
   isRunning: () => runningPid() !== undefined,
 
-  stop() {
+  async stop() {
     const pid = runningPid();
     // The whole process group, functions included. There is nothing to save, and a polite stop is slow.
     if (pid !== undefined) process.kill(-pid, "SIGKILL");
+    while (runningPid() !== undefined) await sleep(50);
     rmSync(STATE_FOLDER, { recursive: true, force: true, maxRetries: 5 });
   },
 };

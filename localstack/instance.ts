@@ -21,10 +21,10 @@ export async function startLocalStack(): Promise<boolean> {
   return running === undefined;
 }
 
-/** Returns false if there was nothing of ours to stop. */
-export function stopLocalStack(): boolean {
+/** Resolves once the port is free, or to false if there was nothing of ours to stop. */
+export async function stopLocalStack(): Promise<boolean> {
   const server = runningServer();
-  server?.stop();
+  await server?.stop();
   return server !== undefined;
 }
 

@@ -5,7 +5,7 @@ export interface Server {
   /** Whether what `start` launched, from any checkout, is still there. */
   isRunning(): boolean;
   /** Ends it and its functions, and discards its data. */
-  stop(): void;
+  stop(): Promise<void>;
   /** Where a person can read its log. */
   readonly logHint: string;
 }

@@ -4,11 +4,13 @@ import { startLocalStack, stopLocalStack } from "../../localstack/instance.ts";
 /** Deploys the source under test. LocalStack is stopped afterwards only if it was started here. */
 export default async function setUp() {
   const started = await startLocalStack();
-  const tearDown = () => void (started && stopLocalStack());
+  const tearDown = async () => {
+    if (started) await stopLocalStack();
+  };
   try {
     deployStack();
   } catch (error) {
-    tearDown();
+    await tearDown();
     throw error;
   }
   return tearDown;
