@@ -24,7 +24,7 @@ import type {
   TextFileOptions,
   WholeFileOptions,
 } from "./files/options.ts";
-import type { JobInfo } from "./job-history.ts";
+import type { JobSummary } from "./job-history.ts";
 import type { LineageNode, ShuffleDependency } from "./lineage/node.ts";
 import { ancestry, pipedNode } from "./lineage/nodes.ts";
 import { type ContextOptions, localParallelism, settingsFrom } from "./options.ts";
@@ -270,7 +270,7 @@ export class Context implements AsyncDisposable {
   }
 
   /** Recent jobs, oldest first. */
-  get jobs(): readonly JobInfo[] {
+  get jobs(): readonly JobSummary[] {
     return this.#engine.history.jobs;
   }
 

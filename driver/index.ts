@@ -13,7 +13,7 @@ export type {
   TaskStart,
 } from "./events.ts";
 export type * from "./files/options.ts";
-export type { JobInfo } from "./job-history.ts";
+export type { JobSummary, StageSummary } from "./job-history.ts";
 export type { DependencyKind } from "./lineage/describe.ts";
 export type { ContextOptions } from "./options.ts";
 export type { Partitioning } from "./rdd/placement.ts";

@@ -1,4 +1,3 @@
-import { TRAVELS_AS } from "../../core/closure.ts";
 import type { FileInput, FileSplit } from "../../core/files/specs.ts";
 import type { Action } from "../action.ts";
 import type { Site } from "../call-site.ts";
@@ -25,7 +24,6 @@ export async function saveFiles(node: LineageNode, request: SaveRequest, action:
   const { save } = await import("../files/save.ts");
   const job: Parameters<typeof save>[1] = {
     inputFiles: [...ancestry(node)].flatMap(({ input }) => input?.files ?? []),
-    numPartitions: node.numPartitions,
     write: async (output) =>
       (await action.collect(pipedNode(action.site, { kind: "writeFiles", output }, [node]))).flat(),
   };
@@ -50,10 +48,7 @@ function hostFor(action: Action, site: Site, checks: (() => void)[]): FileHost {
     warn,
     signal: action.signal,
     scan: (input, partitions) => action.collect(fileNode(site, input, partitions), { site }),
-    accumulator(zero, add) {
-      const accumulator = shared.accumulator(site, zero, add);
-      return Object.assign(accumulator, { id: accumulator[TRAVELS_AS].id, ref: accumulator[TRAVELS_AS] });
-    },
+    accumulator: (zero, add) => shared.accumulator(site, zero, add),
     afterAction: (check) => void checks.push(check),
     capture: (value) => closures.capture(value, site),
   };

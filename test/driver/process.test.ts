@@ -1,0 +1,97 @@
+// Whole programs, each in a process of its own, using the built package.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { expect, onTestFinished, test, vi } from "vitest";
+
+function start(body, nodeOptions = []) {
+  const scratch = mkdtempSync(join(tmpdir(), "test-"));
+  onTestFinished(() => rmSync(scratch, { recursive: true }));
+  const program = `import { Context } from "flashover"; const sc = new Context(); ${body}`;
+  const child = spawn(process.execPath, [...nodeOptions, "--input-type=module", "-e", program], {
+    env: { ...process.env, FLASHOVER_SCRATCH: scratch },
+  });
+  return { child, scratch };
+}
+
+async function run(body, nodeOptions) {
+  const { child, scratch } = start(body, nodeOptions);
+  const [stdout, stderr, [status]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, "close"),
+  ]);
+  return { stdout, stderr, status, left: readdirSync(scratch) };
+}
+
+const SHUFFLE = "sc.range(0, 9, 1, 3).map((n) => [n % 2, n]).reduceByKey((a, b) => a + b)";
+const SPIN = "await sc.range(0, 1, 1, 1).foreach(() => { console.log(String(process.pid)); for (;;); });";
+
+function isRunning(pid) {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+test("a script that forgets stop() exits, and leaves no scratch", async () => {
+  expect(await run(`console.log(await ${SHUFFLE}.values().sum())`)).toEqual({
+    stdout: "36\n",
+    stderr: "",
+    status: 0,
+    left: [],
+  });
+});
+
+test("a script that ends with a failed job says so once, and leaves no scratch", async () => {
+  const { stderr, status, left } = await run(`await ${SHUFFLE}.map(() => null.field).count()`);
+  expect(stderr.match(/^JobFailedError/gm)).toHaveLength(1);
+  expect([status, left]).toEqual([1, []]);
+});
+
+test("what tasks print reaches the user", async () => {
+  const { stdout, stderr } = await run(
+    `await sc.range(1).foreach(() => { console.log("out"); console.error("err"); })`,
+  );
+  expect([stdout, stderr]).toEqual(["out\n", "err\n"]);
+});
+
+test("perWorker values are disposed of at the end", async () => {
+  const body = `const one = sc.perWorker(() => 1, () => console.log("closed")); await sc.range(0, 1, 1, 1).map(() => one.value).count()`;
+  expect((await run(body)).stdout).toBe("closed\n");
+});
+
+test("Ctrl-C stops the workers and deletes scratch", async () => {
+  const { child, scratch } = start(SPIN);
+  const worker = Number(await once(child.stdout, "data"));
+  child.kill("SIGINT");
+  expect(await once(child, "close")).toEqual([null, "SIGINT"]);
+  expect([isRunning(worker), readdirSync(scratch)]).toEqual([false, []]);
+});
+
+test("a worker in an endless loop does not outlive a driver that is killed", async () => {
+  const { child } = start(SPIN);
+  const worker = Number(await once(child.stdout, "data"));
+  expect(isRunning(worker)).toBe(true);
+  child.kill("SIGKILL");
+  await vi.waitUntil(() => !isRunning(worker), { timeout: 30_000 });
+});
+
+test("a collect too large for the driver fails early and names the alternatives", async () => {
+  const body = `await sc.range(0, 1e10, 1, 100).map((n) => "record " + n).collect().catch((error) => console.log(error.message))`;
+  expect((await run(body, ["--max-old-space-size=64"])).stdout).toMatch(/too large[^]*take[^]*saveAs/);
+});
+
+test("scratch that no RDD can reach is deleted while the context runs", async () => {
+  const { stdout } = await run(`
+    import { readdirSync } from "node:fs";
+    for (let i = 0; i < 60; i++) await ${SHUFFLE}.cache().count();
+    const folders = () => readdirSync(process.env.FLASHOVER_SCRATCH, { recursive: true }).filter((path) => /(shuffle|cache)-\\d+$/.test(path));
+    while (folders().length > 60) await sc.range(1).count();
+    console.log(sc.jobs.at(-1).id < 90);`);
+  expect(stdout).toBe("true\n");
+});
