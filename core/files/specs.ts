@@ -33,7 +33,7 @@ export interface CsvInput {
   readonly encoding: string;
   readonly delimiter: string | undefined;
   readonly quoting: "standard" | "backslash" | "none";
-  readonly header: boolean;
+  readonly header: boolean | undefined;
   readonly columns: readonly string[] | undefined;
   readonly skipRows: number | undefined;
   readonly padShortRows: boolean;

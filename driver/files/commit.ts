@@ -1,9 +1,11 @@
+import { mapConcurrently } from "../../core/concurrency.ts";
 import { folderOf, SUCCESS_MARKER } from "../../core/files/layout.ts";
 import type { WriteResult } from "../../core/files/specs.ts";
 import type { ObjectStore } from "../../core/store/object-store.ts";
-import { concurrently } from "./concurrently.ts";
 import { removeEmptyFolders } from "./empty-folders.ts";
 import { joinPath } from "./paths.ts";
+
+const MOVES_AT_ONCE = 64;
 
 /** Lists the files that a commit deletes or adds, while it does. Readers refuse the folder; the next save replaces them. */
 export const COMMIT_JOURNAL = "_COMMITTING";
@@ -22,7 +24,7 @@ export async function commit(
   );
   await store.delete([at(SUCCESS_MARKER)]);
   await store.delete(replaced.map(at));
-  await concurrently(staged, (file) => store.move(file, at(file.name)));
+  await mapConcurrently(staged, MOVES_AT_ONCE, (file) => store.move(file, at(file.name)));
   for (const folder of new Set(replaced.map(at).map(folderOf))) removeEmptyFolders(folder, output);
   await store.put(at(SUCCESS_MARKER), new Uint8Array());
   await store.delete([at(COMMIT_JOURNAL)]);

@@ -1,5 +1,7 @@
 import type { ObjectStore } from "../../core/store/object-store.ts";
 
+export const COPIES_AT_ONCE = 8;
+
 /** Streams an object through the driver, between its disk and the scratch that Lambda can reach. */
 export async function copyObject(
   store: ObjectStore,

@@ -1,10 +1,11 @@
+import { mapConcurrently } from "../../core/concurrency.ts";
 import { folderOf, isHidden, nameOf, SUCCESS_MARKER } from "../../core/files/layout.ts";
 import type { Listing, ObjectInfo, ObjectStore } from "../../core/store/object-store.ts";
 import { COMMIT_JOURNAL } from "./commit.ts";
-import { concurrently } from "./concurrently.ts";
 import { joinPath, pathBelow, toStorePath } from "./paths.ts";
 
 const GLOB = /[*?[{]/;
+const LISTINGS_AT_ONCE = 32;
 
 /** Every file that the paths name, in the order of the paths and then by name. */
 export async function listFiles(
@@ -13,7 +14,7 @@ export async function listFiles(
 ): Promise<ObjectInfo[]> {
   const given: readonly unknown[] = Array.isArray(paths) ? paths : [paths];
   if (given.length === 0) throw new TypeError("The list of paths is empty");
-  const found = await concurrently(given.map(toStorePath), async (path) => {
+  const found = await mapConcurrently(given.map(toStorePath), LISTINGS_AT_ONCE, async (path) => {
     // A name that exists wins over its reading as a glob.
     const files = (await findExact(store, path)) ?? (await findMatching(store, path));
     if (files) return files;
@@ -63,7 +64,9 @@ async function findMatching(store: ObjectStore, glob: string): Promise<ObjectInf
       );
     }
     const fits = level === "" ? () => false : matcher(level);
-    const listings = await concurrently(matched.folders, (folder) => listLevel(store, folder, level, fits));
+    const listings = await mapConcurrently(matched.folders, LISTINGS_AT_ONCE, (folder) =>
+      listLevel(store, folder, level, fits),
+    );
     matched = {
       folders: listings.flatMap(({ folders }) => folders),
       objects: listings.flatMap(({ objects }) => objects),
@@ -86,7 +89,7 @@ async function listLevel(store: ObjectStore, folder: string, level: string, fits
 }
 
 async function collect(folders: string[], find: (folder: string) => Promise<ObjectInfo[] | undefined>) {
-  const files = (await concurrently(folders, find)).flatMap((found) => found ?? []);
+  const files = (await mapConcurrently(folders, LISTINGS_AT_ONCE, find)).flatMap((found) => found ?? []);
   return files.length > 0 ? files : undefined;
 }
 

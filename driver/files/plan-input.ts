@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
+import { mapConcurrently } from "../../core/concurrency.ts";
 import { isSplittableEncoding } from "../../core/files/encodings.ts";
 import type { FileInput, FileSplit, InputFormat } from "../../core/files/specs.ts";
 import { isS3Path, type ObjectInfo } from "../../core/store/object-store.ts";
-import { concurrently } from "./concurrently.ts";
-import { copyObject } from "./copy-object.ts";
+import { COPIES_AT_ONCE, copyObject } from "./copy-object.ts";
 import type { FileHost } from "./file-host.ts";
 import { listFiles } from "./list-files.ts";
 import { checkOptions, encodingName, READ_RULES } from "./option-rules.ts";
@@ -39,7 +39,9 @@ export async function planInput(
   const listed = await listFiles(host.store, path);
   const wanted = kind === "wholeText" || kind === "binary" ? listed : listed.filter(({ size }) => size > 0);
   const reachable =
-    host.info.kind === "lambda" ? await concurrently(wanted, (file) => stage(file, host)) : wanted;
+    host.info.kind === "lambda"
+      ? await mapConcurrently(wanted, COPIES_AT_ONCE, (file) => stage(file, host))
+      : wanted;
 
   const { minPartitions, splitBytes, withPath = false, maxRecordBytes = MAX_RECORD_BYTES } = options;
   const partitions = planSplits(
@@ -61,14 +63,7 @@ function describeFormat(kind: ReadRequest["format"], options: AnyReadOptions): I
     case "json":
       return { kind, encoding, unwrap: options.unwrap };
     case "csv": {
-      const {
-        delimiter,
-        quoting = "standard",
-        columns,
-        header = !columns,
-        skipRows,
-        padShortRows = false,
-      } = options;
+      const { delimiter, quoting = "standard", columns, header, skipRows, padShortRows = false } = options;
       return { kind, encoding, delimiter, quoting, header, columns, skipRows, padShortRows, spellings: [] };
     }
     case "parquet":
@@ -83,8 +78,9 @@ function isSplittable(format: InputFormat): boolean {
   switch (format.kind) {
     case "text":
     case "json":
-    case "csv":
       return isSplittableEncoding(format.encoding);
+    case "csv":
+      return isSplittableEncoding(format.encoding) && format.quoting !== "backslash";
     case "parquet":
       return true;
     default:

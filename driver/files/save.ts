@@ -1,9 +1,9 @@
+import { mapConcurrently } from "../../core/concurrency.ts";
 import { nameOf, OPEN_MARKER } from "../../core/files/layout.ts";
 import type { FileOutput, WriteResult } from "../../core/files/specs.ts";
 import { isS3Path } from "../../core/store/object-store.ts";
 import { commit } from "./commit.ts";
-import { concurrently } from "./concurrently.ts";
-import { copyObject } from "./copy-object.ts";
+import { COPIES_AT_ONCE, copyObject } from "./copy-object.ts";
 import { nearestExistingFolder, removeEmptyFolders } from "./empty-folders.ts";
 import { findReplaced } from "./existing-output.ts";
 import type { FileHost } from "./file-host.ts";
@@ -81,7 +81,7 @@ async function writeThroughScratch(
   const staging = joinPath(info.scratch.data, nameOf(localStaging));
   await store.put(joinPath(staging, OPEN_MARKER), new Uint8Array());
   try {
-    return await concurrently(await write(staging), async (file) => {
+    return await mapConcurrently(await write(staging), COPIES_AT_ONCE, async (file) => {
       const path = joinPath(localStaging, nameOf(file.path));
       await copyObject(store, file, path, signal);
       return { ...file, path };

@@ -48,6 +48,18 @@ async function loadReader(format: InputFormat): Promise<FormatReader> {
       return (source) => readWholeText(source, format.encoding);
     case "binary":
       return readBinaryFile;
+    case "json": {
+      const { readJson } = await import("./json/read-json.ts");
+      return (source) => readJson(source, format);
+    }
+    case "csv": {
+      const { readCsv } = await import("./csv/read-csv.ts");
+      return (source) => readCsv(source, format);
+    }
+    case "csvSurvey": {
+      const { surveyCsv } = await import("./csv/survey-csv.ts");
+      return (source) => surveyCsv(source, format.csv);
+    }
     default:
       throw new Error(`No reader for ${format.kind}`);
   }

@@ -67,7 +67,7 @@ export class SplitSource {
   /** Reports a bad record at a position such as `line 7`. Returns only if the record is to be skipped. */
   reject(position: string, reason: string): void {
     const problem = `${this.name}, ${position}: ${reason}`;
-    if (!this.#skip) throw new PermanentError(`${problem}. To leave bad records out, pass onError: "skip".`);
+    if (!this.#skip) throw new PermanentError(`${problem} (onError: "skip" leaves bad records out)`);
     this.#skip(problem);
   }
 

@@ -3,6 +3,7 @@ import { OPEN_MARKER, partName } from "../../core/files/layout.ts";
 import type { FileOutput, OutputFormat, WriteResult } from "../../core/files/specs.ts";
 import type { ObjectWriter } from "../../core/store/object-store.ts";
 import type { PartitionWriter, TaskScope } from "../task-scope.ts";
+import { CsvWriter } from "./csv/csv-writer.ts";
 import type { FormatWriter } from "./format-writer.ts";
 import { toJson } from "./json/to-json.ts";
 import { loadGzip, PartFile } from "./part-file.ts";
@@ -83,6 +84,8 @@ async function loadWriter(format: OutputFormat): Promise<FormatWriter> {
       return { open: (sink) => new LineEncoder(sink, toText) };
     case "json":
       return { open: (sink) => new LineEncoder(sink, toJson) };
+    case "csv":
+      return new CsvWriter(format);
     default:
       throw new Error(`No writer for ${format.kind}`);
   }

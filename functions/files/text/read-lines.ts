@@ -1,7 +1,8 @@
 import type { RecordBatch } from "../../task-scope.ts";
 import type { SplitSource } from "../split-source.ts";
-import { LINE_EDGES } from "./split-edges.ts";
-import { type Problem, TextFile } from "./text-file.ts";
+import { NumberedBatch } from "./numbered-batch.ts";
+import { LINE_BREAK, LINE_EDGES } from "./split-edges.ts";
+import { TextFile } from "./text-file.ts";
 
 export async function* readLines(source: SplitSource, encoding: string): AsyncGenerator<RecordBatch> {
   const file = await TextFile.open(source, encoding);
@@ -19,38 +20,12 @@ export async function* readLines(source: SplitSource, encoding: string): AsyncGe
   }
 }
 
-/** Gathers records that do not lie one on each line, and the bad ones among them. */
-export class NumberedBatch {
-  readonly #file: TextFile;
-  readonly #records: unknown[] = [];
-  readonly #lines: number[] = [];
-  readonly #problems: Problem[] = [];
-
-  constructor(file: TextFile) {
-    this.#file = file;
-  }
-
-  add(line: number, record: unknown): void {
-    this.#records.push(record);
-    this.#lines.push(line);
-  }
-
-  reject(line: number, reason: string): void {
-    this.#problems.push({ line, reason });
-  }
-
-  async close(): Promise<RecordBatch> {
-    await this.#file.reject(this.#problems);
-    return { records: this.#records, locate: (index) => this.#file.locate(this.#lines[index]!) };
-  }
-}
-
 /** The lines that a split owns, a block at a time. */
-export async function* lineBlocks(file: TextFile) {
+export async function* lineBlocks(file: TextFile, edges = LINE_EDGES) {
   const { source } = file;
   const limit = source.input.maxRecordBytes;
   let firstLine = 1;
-  for await (const text of wholeLines(file.ownedText(LINE_EDGES), source)) {
+  for await (const text of wholeLines(file.ownedText(edges), source)) {
     const lines = splitLines(text);
     if (text.length > limit) {
       const index = lines.findIndex((line) => line.length > limit);
@@ -62,10 +37,7 @@ export async function* lineBlocks(file: TextFile) {
 }
 
 /** Regroups text so that each piece but the last ends with a whole line break. */
-export async function* wholeLines(
-  blocks: AsyncIterable<string>,
-  source: SplitSource,
-): AsyncGenerator<string> {
+async function* wholeLines(blocks: AsyncIterable<string>, source: SplitSource): AsyncGenerator<string> {
   let rest = "";
   for await (const block of blocks) {
     // A CR at the very end may be half of a CRLF.
@@ -79,8 +51,8 @@ export async function* wholeLines(
   if (rest !== "") yield rest;
 }
 
-export function splitLines(text: string): string[] {
-  const lines = text.includes("\r") ? text.split(/\r\n?|\n/) : text.split("\n");
+function splitLines(text: string): string[] {
+  const lines = text.split(text.includes("\r") ? LINE_BREAK : "\n");
   if (lines.at(-1) === "") lines.pop();
   return lines;
 }

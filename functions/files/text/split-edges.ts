@@ -2,6 +2,7 @@ import type { SplitSource } from "../split-source.ts";
 
 export const LF = 0x0a;
 export const CR = 0x0d;
+export const LINE_BREAK = /\r\n?|\n/g;
 
 /** Fed the chunks that follow an offset, it gives the index of the first LF or CR that ends a record, or -1. */
 export type BreakFinder = (chunk: Buffer) => number;

@@ -2,9 +2,9 @@ import { isSplittableEncoding } from "../../../core/files/encodings.ts";
 import type { SplitSource } from "../split-source.ts";
 import { type Compression, compressionOf, decompress } from "./compression.ts";
 import { decodeDamagedUtf8, decodeUtf8, findInvalidByte, inBlocks } from "./decode.ts";
-import { ownedBytes, type SplitEdges } from "./split-edges.ts";
+import { LINE_BREAK, ownedBytes, type SplitEdges } from "./split-edges.ts";
 
-const HEAD_BYTES = 64 * 1024;
+export const HEAD_BYTES = 64 * 1024;
 
 /** To number a bad line, a split reads at most this much of what lies before it. */
 const MAX_COUNTED_BYTES = 256 << 20;
@@ -26,12 +26,6 @@ interface Head {
   readonly isWholeFile: boolean;
 }
 
-/** A bad record, by its line within the split, from 1. */
-export interface Problem {
-  readonly line: number;
-  readonly reason: string;
-}
-
 /**
  * A split of a file as text, in blocks. Every split looks at the head of its file, so all reach the same view of it.
  * If it turns out that the file cannot be cut, the first split reads all of it and the others nothing.
@@ -41,19 +35,20 @@ export class TextFile {
   /** The length of the byte order mark. */
   readonly textStart: number;
   readonly isSplittable: boolean;
+  /** Whether invalid bytes have been met, and let through to be skipped. */
+  hasDamage = false;
   readonly #encoding: string;
   readonly #compression: Compression | undefined;
   readonly #head: Head;
   /** Where the split's first record starts. */
   #offset = 0;
   #linesBefore: number | undefined;
-  #hasDamage = false;
 
-  static async open(source: SplitSource, encoding: string): Promise<TextFile> {
-    const bytes = await source.read(0, Math.min(HEAD_BYTES, source.split.size));
+  static async open(source: SplitSource, encoding: string, headBytes = HEAD_BYTES): Promise<TextFile> {
+    const bytes = await source.read(0, Math.min(headBytes, source.split.size));
     const compression = compressionOf(source, bytes);
     const head = compression
-      ? await unpackHead(source, compression)
+      ? await unpackHead(source, compression, headBytes)
       : { bytes, isWholeFile: bytes.length === source.split.size };
     return new TextFile(source, encoding, compression, head);
   }
@@ -82,6 +77,13 @@ export class TextFile {
     return this.#head.isWholeFile;
   }
 
+  /** The first lines of the file, as many of them as the head holds whole. */
+  headLines(most: number): string[] {
+    const lines = this.headText().split(LINE_BREAK, most + 1);
+    if (lines.length > most || !this.#head.isWholeFile) lines.pop();
+    return lines;
+  }
+
   /** The start of the file, for telling its layout. Invalid bytes are left for the real reading to report. */
   headText(maxBytes = Infinity): string {
     const bytes = this.#head.bytes.subarray(this.textStart, maxBytes);
@@ -104,9 +106,9 @@ export class TextFile {
     return this.#decode(ownedBytes(this.source, edges, (offset) => (this.#offset = offset)));
   }
 
-  /** Whether this text holds invalid bytes. They get this far only when bad records are being skipped. */
+  /** Whether this text holds invalid bytes. */
   isDamaged(text: string): boolean {
-    return this.#hasDamage && !text.isWellFormed();
+    return this.hasDamage && !text.isWellFormed();
   }
 
   get damage(): string {
@@ -123,11 +125,10 @@ export class TextFile {
     return `${this.source.name}, ${this.position(line)}`;
   }
 
-  /** Fails on the first of these, or logs them all as skipped. */
-  async reject(problems: readonly Problem[]): Promise<void> {
-    if (problems.length > 0 && this.#offset <= MAX_COUNTED_BYTES)
-      this.#linesBefore ??= await this.#countLinesBefore();
-    for (const { line, reason } of problems) this.source.reject(this.position(line), reason);
+  /** Counts the lines of earlier splits if that is not too much reading. */
+  async exactPosition(line: number): Promise<string> {
+    if (this.#offset <= MAX_COUNTED_BYTES) this.#linesBefore ??= await this.#countLinesBefore();
+    return this.position(line);
   }
 
   async #countLinesBefore(): Promise<number> {
@@ -155,7 +156,7 @@ export class TextFile {
         // Reported below, with its offset.
       }
       if (!decoder && this.source.input.skip) {
-        this.#hasDamage = true;
+        this.hasDamage = true;
         return decodeDamagedUtf8(block);
       }
       // In UTF-16, a block may begin with the second byte of a line break.
@@ -173,15 +174,15 @@ export class TextFile {
   }
 }
 
-async function unpackHead(source: SplitSource, compression: Compression): Promise<Head> {
+async function unpackHead(source: SplitSource, compression: Compression, headBytes: number): Promise<Head> {
   const chunks: Buffer[] = [];
   let length = 0;
   for await (const chunk of decompress(source, compression, source.streamOnwards(0))) {
     chunks.push(chunk);
     length += chunk.length;
-    if (length > HEAD_BYTES) return { bytes: Buffer.concat(chunks, HEAD_BYTES), isWholeFile: false };
+    if (length > headBytes) return { bytes: Buffer.concat(chunks, headBytes), isWholeFile: false };
   }
   return { bytes: Buffer.concat(chunks), isWholeFile: true };
 }
 
-export const countLineBreaks = (text: string) => text.match(/\r\n?|\n/g)?.length ?? 0;
+const countLineBreaks = (text: string) => text.match(LINE_BREAK)?.length ?? 0;

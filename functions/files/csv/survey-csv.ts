@@ -1,0 +1,29 @@
+import type { CsvInput, CsvSurvey } from "../../../core/files/specs.ts";
+import type { RecordBatch } from "../../task-scope.ts";
+import { BadFileError, type SplitSource } from "../split-source.ts";
+import { openCsv } from "./csv-layout.ts";
+import { endStates } from "./quote-states.ts";
+
+/** For a file that its first split reads whole, or that the reading proper will report as bad. */
+const UNCUT = { headerEnd: Infinity, endStates: [0, 0, 0, 0] };
+
+/** The first pass over a split, which gives exactly one record. */
+export async function* surveyCsv(source: SplitSource, format: CsvInput): AsyncGenerator<RecordBatch> {
+  const survey = await surveySplit(source, format).catch((error: unknown) => {
+    if (error instanceof BadFileError) return { columns: [], ...UNCUT };
+    throw error;
+  });
+  yield { records: [survey] };
+}
+
+async function surveySplit(source: SplitSource, format: CsvInput): Promise<CsvSurvey> {
+  const { file, delimiter, columns, preamble } = await openCsv(source, format);
+  if (!file.isSplittable) return { columns, ...UNCUT };
+  const { start, end } = source.split;
+  return {
+    columns,
+    // No encoding that can be split takes more bytes than UTF-8, and no line break more than two.
+    headerEnd: file.textStart + Buffer.byteLength(preamble.join("")) + 2 * preamble.length,
+    endStates: await endStates(source.stream(Math.max(start, file.textStart), end), delimiter),
+  };
+}
