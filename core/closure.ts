@@ -14,6 +14,8 @@ export interface Closure<T = unknown> {
 /** One of the user's classes. Its id is fixed for a context, so records of it can be decoded anywhere. */
 export interface ShippedClass {
   readonly id: number;
+  /** What object files know the class by. */
+  readonly name: string;
   readonly closure: Closure;
 }
 

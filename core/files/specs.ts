@@ -20,7 +20,7 @@ export type InputFormat =
   /** The first pass over CSV files: one `CsvSurvey` for each split. */
   | { readonly kind: "csvSurvey"; readonly csv: CsvInput }
   | ParquetInput
-  | { readonly kind: "object" };
+  | ObjectInput;
 
 export interface JsonInput {
   readonly kind: "json";
@@ -53,6 +53,12 @@ export interface CsvSurvey {
 export interface ParquetInput {
   readonly kind: "parquet";
   readonly columns: readonly string[] | undefined;
+}
+
+export interface ObjectInput {
+  readonly kind: "object";
+  /** The context's classes, by the names that files store. */
+  readonly classIds: ReadonlyMap<string, number>;
 }
 
 /** One task's share of one file. Which records a range of bytes owns is up to the format. */

@@ -1,4 +1,5 @@
-import type { Closure } from "../../core/closure.ts";
+import type { Closure, ShippedClass } from "../../core/closure.ts";
+import type { ClassRegistry } from "../../core/codec/classes.ts";
 import type { FileInput, FileSplit } from "../../core/files/specs.ts";
 import type { ObjectStore } from "../../core/store/object-store.ts";
 import type { BackendInfo } from "../backends/backend.ts";
@@ -7,6 +8,7 @@ import type { BackendInfo } from "../backends/backend.ts";
 export interface FileHost {
   readonly store: ObjectStore;
   readonly info: BackendInfo;
+  readonly closures: { readonly classes: ClassRegistry; shippedClasses(): ShippedClass[] };
   readonly signal: AbortSignal;
   /** Runs one job over these splits and returns each partition's records, for a first pass. */
   scan(input: FileInput, partitions: FileSplit[][]): Promise<unknown[][]>;

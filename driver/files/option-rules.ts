@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import { isStruct } from "../../core/files/parquet/value-kinds.ts";
 import type * as Options from "./options.ts";
 
 export interface Rule {
@@ -17,6 +18,10 @@ const atLeast = (least: number) => rule(`an integer, at least ${least}`, (value)
 const isName = (value: unknown) => typeof value === "string" && value !== "";
 const isNames = (value: unknown) =>
   Array.isArray(value) && value.length > 0 && value.every(isName) && new Set(value).size === value.length;
+const isClasses = (value: unknown) =>
+  Array.isArray(value) &&
+  value.every((type) => typeof type === "function" && type.prototype) &&
+  new Set(value.map((type) => type.name)).size === value.length;
 
 /** The standard name of an encoding, for any of its labels and for Node's `utf16le`. */
 export const encodingName = (label = "utf-8") => new TextDecoder(label.replace(/^utf16/i, "utf-16")).encoding;
@@ -64,7 +69,10 @@ export const READ_RULES = {
     padShortRows: flag,
   } satisfies Rules<Options.CsvFileOptions>,
   parquet: { ...readRecords, columns } satisfies Rules<Options.ParquetFileOptions>,
-  object: readRecords,
+  object: {
+    ...readRecords,
+    classes: rule("an array of classes with different names", isClasses),
+  } satisfies Rules<Options.ObjectFileOptions>,
 };
 
 const save: Rules<Options.SaveOptions> = {
@@ -86,7 +94,14 @@ export const SAVE_RULES = {
     columns,
     escapeFormulas: flag,
   } satisfies Rules<Options.SaveCsvOptions>,
-  parquet: save,
+  parquet: {
+    ...save,
+    schema: rule(
+      'an object such as { id: "int64", tags: ["string"] }',
+      (value) => isStruct(value) && Object.keys(value).length > 0,
+    ),
+    compression: oneOf("snappy", "gzip", "none"),
+  } satisfies Rules<Options.SaveParquetOptions>,
   object: save,
 };
 

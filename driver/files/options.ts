@@ -1,3 +1,7 @@
+import type { ParquetSchema } from "./parquet/user-schema.ts";
+
+export type { ParquetSchema, ParquetType } from "./parquet/user-schema.ts";
+
 /** Options of every reader. */
 export interface ReadOptions {
   /** Make at least this many partitions, if the files can be cut that finely. By default, enough to use every worker. */
@@ -60,11 +64,14 @@ export interface CsvFileOptions extends TextFileOptions {
 }
 
 export interface ParquetFileOptions extends RecordFileOptions {
-  /** Fetch only these columns. */
+  /** Fetch only these columns. One that a file lacks is null in its rows. */
   readonly columns?: readonly string[] | undefined;
 }
 
-export type ObjectFileOptions = RecordFileOptions;
+export interface ObjectFileOptions extends RecordFileOptions {
+  /** The classes of the stored instances, matched by name. Those that the context has already met need no mention. */
+  readonly classes?: readonly Function[] | undefined;
+}
 
 export type PartitionValue = string | number | bigint | boolean | Date | null | undefined;
 
@@ -98,6 +105,11 @@ export interface SaveCsvOptions<T = unknown> extends SaveTextOptions<T> {
   readonly escapeFormulas?: boolean | undefined;
 }
 
-export type SaveParquetOptions<T = unknown> = SaveOptions<T>;
+export interface SaveParquetOptions<T = unknown> extends SaveOptions<T> {
+  /** Each column's type, as in `{ id: "int64", tags: ["string"] }`. By default a first pass over all rows finds them. */
+  readonly schema?: ParquetSchema | undefined;
+  /** @default "snappy" */
+  readonly compression?: "snappy" | "gzip" | "none" | undefined;
+}
 
 export type SaveObjectOptions<T = unknown> = SaveOptions<T>;

@@ -6,15 +6,16 @@ import { isS3Path, type ObjectInfo } from "../../core/store/object-store.ts";
 import { COPIES_AT_ONCE, copyObject } from "./copy-object.ts";
 import type { FileHost } from "./file-host.ts";
 import { listFiles } from "./list-files.ts";
+import { classIdsByName } from "./object-classes.ts";
 import { checkOptions, encodingName, READ_RULES } from "./option-rules.ts";
-import type { CsvFileOptions, JsonFileOptions, ParquetFileOptions } from "./options.ts";
+import type { CsvFileOptions, JsonFileOptions, ObjectFileOptions, ParquetFileOptions } from "./options.ts";
 import { planCsv } from "./plan-csv.ts";
 import { type InputFile, planSplits } from "./plan-splits.ts";
 import { trackSkips } from "./track-skips.ts";
 
 const MAX_RECORD_BYTES = 128 << 20;
 
-type AnyReadOptions = JsonFileOptions & CsvFileOptions & ParquetFileOptions;
+type AnyReadOptions = JsonFileOptions & CsvFileOptions & ParquetFileOptions & ObjectFileOptions;
 
 export interface ReadRequest {
   readonly format: keyof typeof READ_RULES;
@@ -35,9 +36,12 @@ export async function planInput(
   host: FileHost,
 ): Promise<InputPlan> {
   checkOptions(options, READ_RULES[kind]);
-  const format = describeFormat(kind, options);
+  const format = describeFormat(kind, options, host);
   const listed = await listFiles(host.store, path);
   const wanted = kind === "wholeText" || kind === "binary" ? listed : listed.filter(({ size }) => size > 0);
+  if (format.kind === "parquet" && format.columns) {
+    await (await import("./parquet/check-columns.ts")).checkColumns(format.columns, wanted, host);
+  }
   const reachable =
     host.info.kind === "lambda"
       ? await mapConcurrently(wanted, COPIES_AT_ONCE, (file) => stage(file, host))
@@ -54,7 +58,7 @@ export async function planInput(
   return { ...plan, files: listed.map((file) => file.path) };
 }
 
-function describeFormat(kind: ReadRequest["format"], options: AnyReadOptions): InputFormat {
+function describeFormat(kind: ReadRequest["format"], options: AnyReadOptions, host: FileHost): InputFormat {
   const encoding = encodingName(options.encoding);
   switch (kind) {
     case "text":
@@ -68,8 +72,9 @@ function describeFormat(kind: ReadRequest["format"], options: AnyReadOptions): I
     }
     case "parquet":
       return { kind, columns: options.columns };
-    case "binary":
     case "object":
+      return { kind, classIds: classIdsByName(options, host) };
+    case "binary":
       return { kind };
   }
 }
@@ -82,6 +87,7 @@ function isSplittable(format: InputFormat): boolean {
     case "csv":
       return isSplittableEncoding(format.encoding) && format.quoting !== "backslash";
     case "parquet":
+    case "object":
       return true;
     default:
       return false;

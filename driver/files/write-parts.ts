@@ -8,9 +8,10 @@ import type {
 } from "../../core/files/specs.ts";
 import type { FileHost } from "./file-host.ts";
 import type { SaveCsvOptions, SaveParquetOptions } from "./options.ts";
+import { writeWithSchema } from "./parquet/write-with-schema.ts";
 
 export type SaveFormat = OutputFormat["kind"];
-export type AnySaveOptions = SaveCsvOptions<never> & SaveParquetOptions<never>;
+export type AnySaveOptions = Omit<SaveCsvOptions<never>, "compression"> & SaveParquetOptions<never>;
 
 /** Runs the passes that a format needs, and returns the results of the one whose files are to be committed. */
 export async function writeParts(
@@ -33,7 +34,7 @@ export async function writeParts(
     case "csv":
       return writeCsv(options, (format) => writeLines(format, ".csv"));
     case "parquet":
-      return run({ format: { kind }, staging, partitionBy, gzip: false, extension: ".parquet" });
+      return writeWithSchema(options, { staging, partitionBy }, run);
     case "object":
       return run({ format: { kind }, staging, partitionBy, gzip: false, extension: "" });
   }
@@ -45,10 +46,7 @@ function shipPartitionBy(by: AnySaveOptions["partitionBy"], host: FileHost): Fil
 }
 
 /** Rows nearly always agree on their columns, so the first pass writes. Only if they do not is there a second. */
-async function writeCsv(
-  options: SaveCsvOptions<never>,
-  write: (format: CsvOutput) => Promise<WriteResult[]>,
-) {
+async function writeCsv(options: AnySaveOptions, write: (format: CsvOutput) => Promise<WriteResult[]>) {
   const { delimiter = ",", header = true, columns, escapeFormulas = true } = options;
   const format = { kind: "csv", delimiter, header, columns, escapeFormulas } as const;
   const columnsIn = (results: WriteResult[]) => {

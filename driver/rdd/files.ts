@@ -46,6 +46,7 @@ function hostFor(action: Action, site: Site, checks: (() => void)[]): FileHost {
     store,
     info,
     warn,
+    closures,
     signal: action.signal,
     scan: (input, partitions) => action.collect(fileNode(site, input, partitions), { site }),
     accumulator: (zero, add) => shared.accumulator(site, zero, add),

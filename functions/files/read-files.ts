@@ -1,6 +1,7 @@
 import { MAX_EXAMPLES, tooManySkips } from "../../core/files/skips.ts";
 import type { FileInput, FileSplit, InputFormat } from "../../core/files/specs.ts";
 import type { RecordBatch, TaskScope } from "../task-scope.ts";
+import { readObjects } from "./objects/read-objects.ts";
 import { readBinaryFile, readWholeText } from "./read-whole-files.ts";
 import { BadFileError, type FormatReader, SplitSource } from "./split-source.ts";
 import { readLines } from "./text/read-lines.ts";
@@ -60,8 +61,12 @@ async function loadReader(format: InputFormat): Promise<FormatReader> {
       const { surveyCsv } = await import("./csv/survey-csv.ts");
       return (source) => surveyCsv(source, format.csv);
     }
-    default:
-      throw new Error(`No reader for ${format.kind}`);
+    case "parquet": {
+      const { readParquet } = await import("./parquet/read-parquet.ts");
+      return (source) => readParquet(source, format);
+    }
+    case "object":
+      return (source) => readObjects(source, format);
   }
 }
 

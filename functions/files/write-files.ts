@@ -6,6 +6,7 @@ import type { PartitionWriter, TaskScope } from "../task-scope.ts";
 import { CsvWriter } from "./csv/csv-writer.ts";
 import type { FormatWriter } from "./format-writer.ts";
 import { toJson } from "./json/to-json.ts";
+import { ObjectEncoder } from "./objects/write-objects.ts";
 import { loadGzip, PartFile } from "./part-file.ts";
 import { routerFor } from "./partition-folders.ts";
 import { LineEncoder } from "./text/line-encoder.ts";
@@ -21,7 +22,7 @@ export async function openFileWriter(
 ): Promise<PartitionWriter<WriteResult>> {
   const { staging, extension, partitionBy } = output;
   const { store } = scope;
-  const format = await loadWriter(output.format);
+  const format = await loadWriter(output.format, scope);
   const compress = output.gzip ? await loadGzip() : undefined;
   const files: { path: string; name: string; part: PartFile }[] = [];
 
@@ -78,7 +79,7 @@ function writeFolders(route: ReturnType<typeof routerFor>, create: (folder: stri
   };
 }
 
-async function loadWriter(format: OutputFormat): Promise<FormatWriter> {
+async function loadWriter(format: OutputFormat, scope: TaskScope): Promise<FormatWriter> {
   switch (format.kind) {
     case "text":
       return { open: (sink) => new LineEncoder(sink, toText) };
@@ -86,7 +87,9 @@ async function loadWriter(format: OutputFormat): Promise<FormatWriter> {
       return { open: (sink) => new LineEncoder(sink, toJson) };
     case "csv":
       return new CsvWriter(format);
-    default:
-      throw new Error(`No writer for ${format.kind}`);
+    case "parquet":
+      return (await import("./parquet/write-parquet.ts")).parquetWriter(format);
+    case "object":
+      return { open: (sink) => new ObjectEncoder(sink, scope.classes) };
   }
 }

@@ -1,7 +1,7 @@
 import { types } from "node:util";
-import { PermanentError } from "../../errors.ts";
+import { RecordError, show } from "../../record-error.ts";
 import { childPath, type Column } from "./schema.ts";
-import { describeValue, isList, isStruct, requireRow } from "./value-kinds.ts";
+import { isList, isStruct, requireRow } from "./value-kinds.ts";
 
 /** `whole` is an integer beyond 32 bits that is not a bigint. It is stored as a double unless bigints join it. */
 type Kind = Column["type"] | "null" | "whole";
@@ -59,7 +59,7 @@ export class SchemaSurvey {
     const kind = kindOf(value, shape.path);
     if (kind !== shape.kind) widen(shape, kind);
     if (depth > MAX_DEPTH) {
-      throw new PermanentError(
+      throw new RecordError(
         `Column "${shape.path}" is nested more than ${MAX_DEPTH} deep, or contains itself`,
       );
     }
@@ -83,7 +83,7 @@ export class SchemaSurvey {
     if (child) return child;
     child = { path: childPath(parent.path, name), kind: "null", children: new Map() };
     if (++this.#columns > MAX_COLUMNS) {
-      throw new PermanentError(
+      throw new RecordError(
         `The rows have more than ${MAX_COLUMNS} different properties, such as "${child.path}". ` +
           "Where an object's keys are data, make it a Map, or give it a map's type in a schema.",
       );
@@ -108,7 +108,7 @@ function kindOf(value: unknown, path: string): Kind {
   if (types.isDate(value)) return "timestamp";
   if (types.isMap(value)) return "map";
   if (types.isUint8Array(value)) return "binary";
-  throw new PermanentError(`Column "${path}" holds ${describeValue(value)}, for which Parquet has no type`);
+  throw new RecordError(`Column "${path}" holds ${show(value)}, for which Parquet has no type`);
 }
 
 function widen(shape: Shape, kind: Kind): void {
@@ -117,7 +117,7 @@ function widen(shape: Shape, kind: Kind): void {
     shape.kind === "null" ? [kind] : WIDENINGS.find((c) => c.includes(kind) && c.includes(shape.kind));
   if (!chain) {
     const [first, second] = [shape.kind, kind].map((each) => PLURALS[each] ?? `${each}s`);
-    throw new PermanentError(
+    throw new RecordError(
       `Column "${shape.path}" holds both ${first} and ${second}, but a Parquet column has one type. Convert one to the other.`,
     );
   }

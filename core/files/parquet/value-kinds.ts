@@ -1,6 +1,6 @@
 // Which JavaScript values Parquet's nested types take.
-import { inspect, types } from "node:util";
-import { PermanentError } from "../../errors.ts";
+import { types } from "node:util";
+import { RecordError, show } from "../../record-error.ts";
 
 /** An object whose properties say all there is to it, unlike a `URL`, a `RegExp` or an `Error`. */
 export const isStruct = (value: unknown): value is Record<string, unknown> =>
@@ -9,13 +9,10 @@ export const isStruct = (value: unknown): value is Record<string, unknown> =>
 export const isList = (value: unknown): value is Iterable<unknown> =>
   Array.isArray(value) || types.isSet(value) || (types.isTypedArray(value) && !types.isUint8Array(value));
 
-export const describeValue = (value: unknown) =>
-  inspect(value, { depth: 0, maxArrayLength: 3, maxStringLength: 60, breakLength: Infinity });
-
 export function requireRow(record: unknown): void {
   if (isStruct(record)) return;
-  throw new PermanentError(
-    `A Parquet row must be an object with a property for each column, not ${describeValue(record)}. ` +
+  throw new RecordError(
+    `A Parquet row must be an object with a property for each column, not ${show(record)}. ` +
       "Map the records first, as in .map(([word, count]) => ({ word, count })).",
   );
 }

@@ -6,7 +6,8 @@ import {
   SCALAR_TYPES,
   type ScalarType,
 } from "../../../core/files/parquet/schema.ts";
-import { describeValue, isStruct } from "../../../core/files/parquet/value-kinds.ts";
+import { isStruct } from "../../../core/files/parquet/value-kinds.ts";
+import { show } from "../../../core/record-error.ts";
 
 /** A type has the form of its values: `["string"]` is a list, an object a struct, `new Map([["string", "int32"]])` a map. */
 export type ParquetType =
@@ -17,14 +18,7 @@ export interface ParquetSchema {
   readonly [column: string]: ParquetType;
 }
 
-export function parseSchema(schema: ParquetSchema): readonly Column[] {
-  if (!isStruct(schema) || Object.keys(schema).length === 0) {
-    throw new TypeError(
-      `schema must give each column's type, as in { id: "int64", tags: ["string"] }, but is ${describeValue(schema)}`,
-    );
-  }
-  return parseColumn("", schema, "").children;
-}
+export const parseSchema = (schema: ParquetSchema) => parseColumn("", schema, "").children;
 
 function parseColumn(name: string, type: unknown, path: string): Column {
   const parent = (type: Column["type"], children: object): Column => ({
@@ -40,7 +34,7 @@ function parseColumn(name: string, type: unknown, path: string): Column {
     return parent("map", { key, value });
   }
   throw new TypeError(
-    `The schema gives column "${path}" the type ${describeValue(type)}. A type is one of ${SCALAR_TYPES.join(", ")}; ` +
+    `The schema gives column "${path}" the type ${show(type)}. A type is one of ${SCALAR_TYPES.join(", ")}; ` +
       `decimal(precision,scale) of up to ${MAX_DECIMAL_PRECISION} digits; [type]; { field: type }; or new Map([[keyType, valueType]]).`,
   );
 }

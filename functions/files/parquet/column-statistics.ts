@@ -1,4 +1,5 @@
 import type { Statistics } from "hyparquet";
+import { detach } from "../../memory/detach.ts";
 import type { Stored } from "./encode-values.ts";
 
 const MAX_BOUND_LENGTH = 1024;
@@ -23,11 +24,11 @@ export class ColumnStatistics {
     const null_count = BigInt(this.nulls);
     const [min, max] = [this.#min, this.#max];
     if (!this.#ordered || !isSafeBound(min) || !isSafeBound(max)) return { null_count };
-    // The two zeros compare as equal, so either may be among the values. A copy of a string pins no block of input.
+    // The two zeros compare as equal, so either may be among the values.
     return {
       null_count,
-      min_value: min === 0 ? -0 : structuredClone(min),
-      max_value: max === 0 ? 0 : structuredClone(max),
+      min_value: min === 0 ? -0 : detach(min),
+      max_value: max === 0 ? 0 : detach(max),
     };
   }
 }

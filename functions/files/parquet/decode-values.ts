@@ -69,8 +69,29 @@ export function decoderFor(element: SchemaElement): Decode {
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
+/** Decoding is slow to start, so the values are first read together as Latin-1, which is right for ASCII. */
 function decodeStrings(stored: DecodedArray): string[] {
-  return (stored as Uint8Array[]).map((bytes) => utf8.decode(bytes));
+  const values = stored as Uint8Array[];
+  const first = values[0];
+  const last = values.at(-1);
+  if (!first || !last) return [];
+  const { buffer, byteOffset: start } = first;
+  const end = last.byteOffset + last.length;
+  // One encoding, which shares prefixes, spreads its values over several buffers.
+  if (values.some((bytes) => bytes.buffer !== buffer)) return values.map((bytes) => utf8.decode(bytes));
+
+  const latin1 = Buffer.from(buffer, start, end - start).toString("latin1");
+  return values.map((bytes) => {
+    const offset = bytes.byteOffset - start;
+    return isAscii(bytes) ? latin1.slice(offset, offset + bytes.length) : utf8.decode(bytes);
+  });
+}
+
+/** For short values this is quicker than a call to Node's. */
+function isAscii(bytes: Uint8Array): boolean {
+  let bits = 0;
+  for (let i = 0; i < bytes.length; i++) bits |= bytes[i]!;
+  return bits < 0x80;
 }
 
 function signedBigEndian(bytes: Uint8Array): bigint {

@@ -6,6 +6,7 @@ import { decompressPage, readDataPage, readDataPageV2 } from "hyparquet/src/data
 import { readPlain } from "hyparquet/src/plain.js";
 import type { ColumnDecoder } from "hyparquet/src/types.js";
 import { joinArrays } from "../../../core/arrays.ts";
+import type { SplitSource } from "../split-source.ts";
 import { elementOf, type Field, type Stripe } from "./assemble.ts";
 import { DECOMPRESSORS } from "./compression.ts";
 import { type Decode, decoderFor } from "./decode-values.ts";
@@ -34,16 +35,25 @@ export class LeafReader {
   readonly #leaf: Field;
   readonly #column: ColumnDecoder;
   readonly #stream: ChunkStream;
-  readonly #badFile: (reason: string) => Error;
+  readonly #source: SplitSource;
+  /** Where in the file this is, for messages. */
+  readonly #place: string;
   readonly #decode: Decode;
   #decodeIndexes: Decode | undefined;
   #page: Page | undefined;
 
-  constructor(leaf: Field, codec: CompressionCodec, stream: ChunkStream, badFile: (reason: string) => Error) {
+  constructor(
+    leaf: Field,
+    codec: CompressionCodec,
+    stream: ChunkStream,
+    source: SplitSource,
+    rowGroup: number,
+  ) {
     const element = elementOf(leaf);
     this.#leaf = leaf;
     this.#stream = stream;
-    this.#badFile = badFile;
+    this.#source = source;
+    this.#place = `row group ${rowGroup + 1}, column "${leaf.path}"`;
     this.#decode = decoderFor(element);
     this.#column = {
       element,
@@ -81,7 +91,7 @@ export class LeafReader {
       if (entry < definitions.length) break;
       this.#page = undefined;
     }
-    if (rowsLeft > 0) throw this.#badFile("it has fewer rows than the footer says");
+    if (rowsLeft > 0) throw this.#source.badFile("it has fewer rows than the footer says", this.#place);
     if (pieces.length === 1) return pieces[0]!;
     return {
       definitions: Buffer.concat(pieces.map((piece) => piece.definitions)),
@@ -96,12 +106,15 @@ export class LeafReader {
       if (reader.view.byteLength === 0) return undefined;
       const header = this.#orBadFile(() => parquetHeader(reader));
       this.#stream.skip(reader.offset);
+      if (header.uncompressed_page_size > this.#source.input.maxRecordBytes) {
+        throw this.#source.tooLarge(`a page in ${this.#place}`);
+      }
 
       const size = header.compressed_page_size;
       const body = (await this.#stream.peek(size)).subarray(0, size);
       this.#stream.skip(size);
       if (body.length !== size || (header.crc !== undefined && header.crc >>> 0 !== crc32(body))) {
-        throw this.#badFile("a page is damaged");
+        throw this.#source.badFile("a page is damaged", this.#place);
       }
       if (header.type !== "DICTIONARY_PAGE") return this.#orBadFile(() => this.#readDataPage(header, body));
       this.#decodeIndexes = this.#orBadFile(() => this.#readDictionary(header, body));
@@ -141,7 +154,7 @@ export class LeafReader {
     try {
       return decode();
     } catch (error) {
-      throw this.#badFile(`it cannot be decoded (${(error as Error).message})`);
+      throw this.#source.badFile(`it cannot be decoded (${(error as Error).message})`, this.#place);
     }
   }
 }

@@ -2,6 +2,7 @@ import { crc32 } from "node:zlib";
 import type { ColumnMetaData, Encoding, ParquetType, SchemaElement } from "hyparquet";
 import { writePageHeader } from "hyparquet-writer/src/datapage.js";
 import { sumOf } from "../../../core/arrays.ts";
+import { detach } from "../../memory/detach.ts";
 import { ColumnStatistics } from "./column-statistics.ts";
 import type { Compressor } from "./compression.ts";
 import type { Stored } from "./encode-values.ts";
@@ -61,8 +62,7 @@ export class LeafWriter {
       const known = this.#dictionary.get(value as string);
       this.#indexes.push(known ?? this.#dictionary.size);
       if (known !== undefined) return ENTRY_BYTES;
-      // A copy, since a slice of a string keeps its whole block of input alive.
-      this.#dictionary.set(Buffer.from(value as string).toString(), this.#dictionary.size);
+      this.#dictionary.set(detach(value as string), this.#dictionary.size);
     }
     const before = this.#values.index;
     this.#values.appendPlain(this.#type, value);

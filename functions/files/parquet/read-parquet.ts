@@ -22,12 +22,9 @@ export async function* readParquet(source: SplitSource, input: ParquetInput): As
   const leaves = fields.flatMap((field) => (field ? leavesOf(field) : []));
 
   for await (const [group, streams] of fetchRowGroups(source, planRowGroups(source, footer, leaves))) {
-    const readers = leaves.map((leaf, i) => {
-      const place = `row group ${group.index + 1}, column "${leaf.path}"`;
-      return new LeafReader(leaf, group.chunks[i]!.codec, streams[i]!, (reason) =>
-        source.badFile(reason, place),
-      );
-    });
+    const readers = leaves.map(
+      (leaf, i) => new LeafReader(leaf, group.chunks[i]!.codec, streams[i]!, source, group.index),
+    );
     const rowBytes = sumOf(group.chunks.map((chunk) => chunk.uncompressedBytes)) / group.rows;
     const batchRows = Math.min(MAX_BATCH_ROWS, Math.ceil(BATCH_BYTES / rowBytes));
 

@@ -1,9 +1,9 @@
 // Takes rows apart into leaf columns and their levels: the reverse of assemble.ts.
 import { types } from "node:util";
 import type { SchemaElement } from "hyparquet";
-import { PermanentError } from "../../../core/errors.ts";
+import { RecordError, show } from "../../../core/record-error.ts";
 import { childPath, type Column, type ScalarType } from "../../../core/files/parquet/schema.ts";
-import { describeValue, isList, isStruct, requireRow } from "../../../core/files/parquet/value-kinds.ts";
+import { isList, isStruct, requireRow } from "../../../core/files/parquet/value-kinds.ts";
 import type { Compressor } from "./compression.ts";
 import { encoderFor } from "./encode-values.ts";
 import { LeafWriter } from "./leaf-writer.ts";
@@ -39,6 +39,8 @@ export class Shredder {
   add(row: unknown): void {
     requireRow(row);
     this.#shredRow(row, 0);
+    if (this.leaves.length === 0)
+      throw new RecordError("A Parquet row needs at least one column besides those of partitionBy");
   }
 
   #column(column: Column, parent: Place, required = false): Shred {
@@ -110,7 +112,7 @@ export class Shredder {
           seen++;
         } else if (object[name] !== undefined) {
           const path = childPath(place.path, name);
-          throw new PermanentError(
+          throw new RecordError(
             `A row has "${path}", which the schema lacks. Add it there, or leave it out of the rows.`,
           );
         }
@@ -175,8 +177,6 @@ export class Shredder {
   }
 }
 
-function misfit({ path }: Place, type: string, value: unknown, takes: string): PermanentError {
-  return new PermanentError(
-    `Column "${path}" is ${type} and cannot hold ${describeValue(value)}: it takes ${takes}`,
-  );
+function misfit({ path }: Place, type: string, value: unknown, takes: string): RecordError {
+  return new RecordError(`Column "${path}" is ${type} and cannot hold ${show(value)}: it takes ${takes}`);
 }

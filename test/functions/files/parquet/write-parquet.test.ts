@@ -150,7 +150,7 @@ describe("with a schema", () => {
     ]);
   });
 
-  test.each([{}, { a: "varchar" }, { a: "decimal(39,0)" }, { a: [] }, { a: {} }, ["string"]])(
+  test.each([{ a: "varchar" }, { a: "decimal(39,0)" }, { a: [] }, { a: {} }])(
     "the schema %o is refused",
     (schema) => {
       expect(() => parseSchema(schema)).toThrow(TypeError);
@@ -201,6 +201,7 @@ describe("with no schema", () => {
     [[{ pair: ["word", 1] }], 'Column "pair.element" holds both'],
     [[{ pattern: /x/ }], 'Column "pattern" holds /x/'],
     [[["word", 1]], "must be an object"],
+    [[{}], "at least one column"],
     [[cycle], "contains itself"],
     [Array.from({ length: 10_001 }, (_, i) => ({ byUser: { [`u${i}`]: 1 } })), "make it a Map"],
   ])("rows that no schema holds are refused (%#)", (rows, message) => {

@@ -1,0 +1,47 @@
+import { type ClassRegistry, NO_CLASSES } from "../../../core/codec/classes.ts";
+import { encodeFrame } from "../../../core/codec/frames.ts";
+import { FRAME_BYTES } from "../../../core/codec/slices.ts";
+import { estimateBytes } from "../../../core/size.ts";
+import { detach } from "../../memory/detach.ts";
+import { Gauge } from "../../memory/gauge.ts";
+import type { ByteSink, FileEncoder } from "../format-writer.ts";
+import { HEADER_BYTES, type Index, SIGNATURE, VERSION } from "./layout.ts";
+import { classesForWriting } from "./stored-classes.ts";
+
+function uint32(value: number): Buffer {
+  const bytes = Buffer.alloc(4);
+  bytes.writeUInt32LE(value);
+  return bytes;
+}
+
+export class ObjectEncoder implements FileEncoder {
+  readonly #sink: ByteSink;
+  readonly #index: Index = { offsets: [HEADER_BYTES], classes: [] };
+  readonly #classes: ClassRegistry;
+  readonly #gauge = new Gauge(FRAME_BYTES);
+  #records: unknown[] = [];
+
+  constructor(sink: ByteSink, classes: ClassRegistry) {
+    this.#sink = sink;
+    this.#classes = classesForWriting(this.#index.classes, classes);
+    sink.write(Buffer.concat([SIGNATURE, uint32(VERSION)]));
+  }
+
+  add(record: unknown): void {
+    this.#records.push(detach(record));
+    if (--this.#gauge.countdown === 0 && this.#gauge.isFull(estimateBytes(this.#records))) this.#endFrame();
+  }
+
+  end(): void {
+    if (this.#records.length > 0) this.#endFrame();
+    const index = encodeFrame([this.#index], NO_CLASSES);
+    this.#sink.write(Buffer.concat([index, uint32(index.length), SIGNATURE]));
+  }
+
+  #endFrame(): void {
+    const frame = encodeFrame(this.#records, this.#classes);
+    this.#records = [];
+    this.#index.offsets.push(this.#index.offsets.at(-1)! + frame.length);
+    this.#sink.write(frame);
+  }
+}
