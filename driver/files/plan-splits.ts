@@ -56,13 +56,14 @@ function defaultTaskBytes(total: number, { kind, parallelism }: Pick<BackendInfo
   return Math.max(least, Math.ceil(total / waves / parallelism));
 }
 
-function cut(file: InputFile, splitBytes: number): FileSplit[] {
+function cut({ path, name, size, version }: InputFile, splitBytes: number): FileSplit[] {
   const splits: FileSplit[] = [];
   let start = 0;
-  for (; (file.size - start) / splitBytes > SLACK; start += splitBytes) {
-    splits.push({ ...file, start, end: start + splitBytes });
-  }
-  splits.push({ ...file, start, end: file.size });
+  do {
+    const end = (size - start) / splitBytes > SLACK ? start + splitBytes : size;
+    splits.push({ path, name, size, version, start, end });
+    start = end;
+  } while (start < size);
   return splits;
 }
 

@@ -23,16 +23,10 @@ export function trackSkips(options: ReadOptions, host: FileHost): FileInput["ski
   host.afterAction(() => {
     const splits = [...log.value.values()];
     const count = sumOf(splits.map((split) => split.count));
-    if (count === reported) return;
-    reported = count;
     const examples = splits.flatMap((split) => split.examples).slice(0, MAX_EXAMPLES);
-    if (count > limit) {
-      // Forgotten, so that running the action again fails again, and other actions do not.
-      log.value.clear();
-      reported = 0;
-      throw tooManySkips(limit, examples);
-    }
-    onSkipped({ count, examples });
+    if (count > limit) throw tooManySkips(limit, examples);
+    if (count > reported) onSkipped({ count, examples });
+    reported = count;
   });
   return { limit, log: host.capture(log) };
 }

@@ -1,7 +1,6 @@
-import { inspect } from "node:util";
-import { PermanentError } from "../../core/errors.ts";
 import { isHidden } from "../../core/files/layout.ts";
 import type { FileOutput } from "../../core/files/specs.ts";
+import { RecordError, show } from "../../core/record-error.ts";
 import type { TaskScope } from "../task-scope.ts";
 import { toText } from "./text/to-text.ts";
 
@@ -25,20 +24,20 @@ export function routerFor(partitionBy: NonNullable<FileOutput["partitionBy"]>, s
       const values = valuesOf(record);
       const names = isRow(values) ? Object.keys(values) : [];
       if (names.length > 0) return [folderFor(names, values as Row), record];
-      throw new PermanentError(
-        `partitionBy must return an object such as { date: "2024-05-01" }, not ${inspect(values)}`,
+      throw new RecordError(
+        `partitionBy must return an object such as { date: "2024-05-01" }, not ${show(values)}`,
       );
     };
   }
   return (record) => {
     if (!isRow(record)) {
-      throw new PermanentError(
-        `partitionBy names columns, but a record is ${inspect(record)}. Give it a function instead.`,
+      throw new RecordError(
+        `partitionBy names columns, but a record is ${show(record)}. Give it a function instead.`,
       );
     }
     const missing = partitionBy.find((name) => !(name in record));
     if (missing !== undefined) {
-      throw new PermanentError(
+      throw new RecordError(
         `partitionBy names "${missing}", but a record has only ${Object.keys(record).join(", ")}. Use null for no value.`,
       );
     }
@@ -55,13 +54,12 @@ function folderFor(names: readonly string[], values: Row): string {
   for (const name of names) {
     const value = values[name] ?? "";
     if (typeof value === "object" && !(value instanceof Date)) {
-      throw new PermanentError(`Cannot partition by "${name}": ${inspect(value)} is not a single value`);
+      throw new RecordError(`Cannot partition by "${name}": ${show(value)} is not a single value`);
     }
     const folder = `${escape(name)}=${escape(toText(value)) || NO_VALUE}`;
-    if (isHidden(name))
-      throw new PermanentError(`Cannot partition by "${name}": readers skip folders named so`);
+    if (isHidden(name)) throw new RecordError(`Cannot partition by "${name}": readers skip folders named so`);
     if (Buffer.byteLength(folder) > MAX_FOLDER_BYTES) {
-      throw new PermanentError(
+      throw new RecordError(
         `Cannot partition by "${name}": ${folder.slice(0, 40)}… is too long for a folder's name`,
       );
     }

@@ -2,12 +2,14 @@ import { PermanentError } from "../../core/errors.ts";
 import { OPEN_MARKER, partName } from "../../core/files/layout.ts";
 import type { FileOutput, OutputFormat, WriteResult } from "../../core/files/specs.ts";
 import type { ObjectWriter } from "../../core/store/object-store.ts";
+import type { Workspace } from "../memory/workspace.ts";
 import type { PartitionWriter, TaskScope } from "../task-scope.ts";
 import { CsvWriter } from "./csv/csv-writer.ts";
+import { FolderWriter } from "./folder-writer.ts";
 import type { FormatWriter } from "./format-writer.ts";
 import { toJson } from "./json/to-json.ts";
 import { ObjectEncoder } from "./objects/write-objects.ts";
-import { loadGzip, PartFile } from "./part-file.ts";
+import { PartFile } from "./part-file.ts";
 import { routerFor } from "./partition-folders.ts";
 import { LineEncoder } from "./text/line-encoder.ts";
 import { toText } from "./text/to-text.ts";
@@ -19,63 +21,58 @@ export async function openFileWriter(
   output: FileOutput,
   partition: number,
   scope: TaskScope,
+  space: Workspace,
 ): Promise<PartitionWriter<WriteResult>> {
   const { staging, extension, partitionBy } = output;
-  const { store } = scope;
+  const { store, metrics } = scope;
   const format = await loadWriter(output.format, scope);
-  const compress = output.gzip ? await loadGzip() : undefined;
-  const files: { path: string; name: string; part: PartFile }[] = [];
+  const compress = output.gzip ? (await import("./gzip-writer.ts")).gzipWriter : undefined;
+  const files: { path: string; name: string; size: number }[] = [];
+  const unclosed = new Set<ObjectWriter>();
 
-  const create = (folder: string) => {
+  function create(folder: string): PartFile {
     const path = `${staging}/${scope.task.id}-${partition}-${files.length}`;
-    const part = new PartFile(staging ? store.create(path) : DISCARD, format, compress, scope);
-    files.push({ path, name: folder + partName(partition) + extension, part });
-    return part;
-  };
+    const file = { path, name: folder + partName(partition) + extension, size: 0 };
+    const stored = staging ? store.create(path) : DISCARD;
+    const counted: ObjectWriter = {
+      write(bytes) {
+        file.size += bytes.length;
+        metrics.outputBytes += bytes.length;
+        stored.write(bytes);
+      },
+      ready: () => stored.ready(),
+      close: () => stored.close().then(() => void unclosed.delete(writer)),
+      abort: () => stored.abort(),
+    };
+    const writer = compress?.(counted) ?? counted;
+    files.push(file);
+    unclosed.add(writer);
+    return new PartFile(writer, format);
+  }
+
   /** A losing attempt can outlive its save, and then nobody else will remove what it wrote. */
-  const outlivedSave = async () => {
+  async function tidyIfSaveEnded(): Promise<boolean> {
     if (!staging || (await store.stat(`${staging}/${OPEN_MARKER}`))) return false;
     await store.deleteFolder(staging);
     return true;
-  };
+  }
 
-  const writer = partitionBy ? writeFolders(routerFor(partitionBy, scope), create) : writeOneFile(create(""));
+  const destination = partitionBy
+    ? new FolderWriter(routerFor(partitionBy, scope), create, space)
+    : create("");
   return {
-    add: writer.add,
-    ready: writer.ready,
+    add: (record) => destination.add(record),
+    ready: () => destination.ready(),
     async close() {
-      await writer.close();
-      if (await outlivedSave())
+      await destination.close();
+      if (await tidyIfSaveEnded())
         throw new PermanentError("The save has ended, or another job has taken over its path");
-      const written = files.map(({ path, name, part }) => ({ path, name, size: part.size }));
-      return { files: written, findings: format.findings?.() };
+      return { files, findings: format.findings?.() };
     },
     async abort() {
-      await Promise.all(files.map(({ part }) => part.abort()));
-      await outlivedSave().catch(() => {});
+      await Promise.all(Array.from(unclosed, (writer) => writer.abort()));
+      await tidyIfSaveEnded().catch(() => {});
     },
-  };
-}
-
-function writeOneFile(part: PartFile) {
-  const { encoder } = part;
-  return {
-    add: (record: unknown) => encoder.add(record),
-    ready: () => part.ready(),
-    close: () => part.close(),
-  };
-}
-
-function writeFolders(route: ReturnType<typeof routerFor>, create: (folder: string) => PartFile) {
-  const open = new Map<string, PartFile>();
-  return {
-    add(record: unknown) {
-      const [folder, row] = route(record);
-      if (!open.has(folder)) open.set(folder, create(folder));
-      open.get(folder)!.encoder.add(row);
-    },
-    ready: async () => void (await Promise.all([...open.values()].map((part) => part.ready()))),
-    close: async () => void (await Promise.all([...open.values()].map((part) => part.close()))),
   };
 }
 

@@ -6,12 +6,12 @@ import type { TaskAttempt } from "../task-attempt.ts";
 import type { OperatorRun } from "./operator-run.ts";
 
 export async function writeFiles(
-  { inputs, out }: OperatorRun,
+  { inputs, out, space }: OperatorRun,
   output: FileOutput,
   partition: number,
   attempt: TaskAttempt,
 ): Promise<void> {
-  const writer = await openFileWriter(output, partition, attempt);
+  const writer = await openFileWriter(output, partition, attempt, space);
   const sink = {
     code: { record: "sink.writer.add(record);" },
     calls: output.format.kind,

@@ -1,6 +1,5 @@
-import { inspect } from "node:util";
-import { PermanentError } from "../../../core/errors.ts";
 import type { CsvFindings, CsvOutput } from "../../../core/files/specs.ts";
+import { RecordError, show } from "../../../core/record-error.ts";
 import type { ByteSink, FileEncoder, FormatWriter } from "../format-writer.ts";
 import { LineEncoder } from "../text/line-encoder.ts";
 import { toText } from "../text/to-text.ts";
@@ -69,7 +68,7 @@ export class CsvWriter implements FormatWriter {
 
   #checked(values: readonly unknown[]): readonly unknown[] {
     if (!this.#columns || values.length === this.#columns.length) return values;
-    throw new PermanentError(
+    throw new RecordError(
       `A row has ${values.length} values, but the columns are ${this.#columns.join(", ")}`,
     );
   }
@@ -97,5 +96,5 @@ function toRow(record: unknown): Row {
   if (record instanceof Map) return Object.fromEntries(record) as Row;
   if (typeof record === "object" && record !== null && !(record instanceof Date || Symbol.iterator in record))
     return record as Row;
-  throw new PermanentError(`A CSV row must be an object or an array, not ${inspect(record)}`);
+  throw new RecordError(`A CSV row must be an object or an array, not ${show(record)}`);
 }

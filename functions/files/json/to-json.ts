@@ -1,4 +1,4 @@
-import { PermanentError } from "../../../core/errors.ts";
+import { RecordError } from "../../../core/record-error.ts";
 
 const MAX_DEPTH = 1000;
 
@@ -30,7 +30,7 @@ function isPlain(value: unknown, depth: number): boolean {
 }
 
 function write(value: unknown, depth: number): string {
-  if (depth > MAX_DEPTH) throw new PermanentError("A record that contains itself cannot be saved as JSON");
+  if (depth > MAX_DEPTH) throw new RecordError("A record that contains itself cannot be saved as JSON");
   if (typeof value === "bigint") return String(value);
   // As Spark writes them: JSON has no such numbers, and null would mean something else.
   if (typeof value === "number" && !Number.isFinite(value)) return `"${value}"`;
@@ -56,4 +56,4 @@ function write(value: unknown, depth: number): string {
 }
 
 const unwritable = (kind: string) =>
-  new PermanentError(`A record holds a ${kind}, which cannot be saved as JSON`);
+  new RecordError(`A record holds a ${kind}, which cannot be saved as JSON`);

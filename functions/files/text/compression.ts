@@ -1,19 +1,25 @@
-import { pipeline } from "node:stream";
 import type { SplitSource } from "../split-source.ts";
 
 type Bytes = AsyncIterable<Buffer>;
 
+interface Decoder {
+  write(compressed: Buffer): unknown;
+  end(): unknown;
+}
+
 export interface Compression {
   readonly name: string;
   readonly signature: RegExp;
-  decompress(compressed: Bytes): Bytes;
+  /** A decoder unpacks all that it is given at once, so it is given little at a time. */
+  readonly sipBytes: number;
+  open(onOutput: (bytes: Buffer) => void): Promise<Decoder>;
 }
 
 // Signatures are in hexadecimal. They decide, not extensions: Firehose omits ".gz", and browsers unpack files but keep it.
 const COMPRESSIONS: readonly Compression[] = [
-  { name: "gzip", signature: /^1f8b/, decompress: gunzip },
-  { name: "zstd", signature: /^(28b52ffd|5.2a4d18)/, decompress: unzstd },
-  { name: "bzip2", signature: /^425a683.(314159265359|177245385090)/, decompress: bunzip2 },
+  { name: "gzip", signature: /^1f8b/, sipBytes: 64 * 1024, open: openGzip },
+  { name: "zstd", signature: /^(28b52ffd|5.2a4d18)/, sipBytes: 4096, open: openZstd },
+  { name: "bzip2", signature: /^425a683.(314159265359|177245385090)/, sipBytes: 4096, open: openBzip2 },
 ];
 
 const NOT_TEXT: readonly (readonly [RegExp, string])[] = [
@@ -34,65 +40,73 @@ export function compressionOf(source: SplitSource, firstBytes: Buffer): Compress
   return COMPRESSIONS.find(({ signature }) => signature.test(hex));
 }
 
-/** Blames the file for the decompressor's errors, and lets those of the store through to be retried. */
+/** Gives all that can be unpacked before it fails, so that every attempt at a damaged file skips the same records. */
 export async function* decompress(source: SplitSource, compression: Compression, compressed: Bytes): Bytes {
-  let storeError: unknown;
-  async function* watched() {
-    const chunks = compressed[Symbol.asyncIterator]();
-    const next = () => chunks.next().catch((error: unknown) => Promise.reject((storeError = error)));
+  const output: Buffer[] = [];
+  let unpacked = 0;
+  let failure: Error | undefined;
+  const decoder = await compression.open((bytes) => {
+    unpacked += bytes.length;
+    output.push(bytes);
+  });
+  const attempt = async (step: () => unknown) => {
     try {
-      for (let step = await next(); !step.done; step = await next()) yield step.value;
-    } finally {
-      await chunks.return?.();
+      await step();
+    } catch (error) {
+      failure = error as Error;
     }
+  };
+  for await (const sip of inSips(compressed, compression.sipBytes)) {
+    // zlib unpacks this sip on its own thread while the last one's records are worked on.
+    const ready = output.splice(0);
+    const unpacking = attempt(() => decoder.write(sip));
+    yield* ready;
+    await unpacking;
+    if (failure) break;
   }
-  let offset = 0;
-  try {
-    for await (const chunk of compression.decompress(watched())) {
-      offset += chunk.length;
-      yield chunk;
-    }
-  } catch (error) {
-    const reason = `the ${compression.name} data is damaged or cut short (${(error as Error).message})`;
-    throw storeError ?? source.badFile(reason, `after ${offset} unpacked bytes`);
+  if (!failure) await attempt(() => decoder.end());
+  yield* output;
+  if (failure) {
+    const reason = `the ${compression.name} data is damaged or cut short (${failure.message})`;
+    throw source.badFile(reason, `after ${unpacked} unpacked bytes`);
   }
 }
 
-async function* gunzip(compressed: Bytes): Bytes {
+/** Pieces of exactly this size, but for the last, however the store delivers them. */
+async function* inSips(chunks: Bytes, size: number): Bytes {
+  let rest: Buffer = Buffer.alloc(0);
+  for await (const chunk of chunks) {
+    rest = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk;
+    for (; rest.length >= size; rest = rest.subarray(size)) yield rest.subarray(0, size);
+  }
+  if (rest.length > 0) yield rest;
+}
+
+async function openGzip(onOutput: (bytes: Buffer) => void): Promise<Decoder> {
   const { createGunzip } = await import("node:zlib");
-  // The iterator throws whatever the callback would be told.
-  yield* pipeline(compressed, createGunzip({ chunkSize: 256 * 1024 }), () => {});
+  const gunzip = createGunzip({ chunkSize: 512 * 1024 }).on("data", onOutput);
+  // zlib reports a failure by event, and then never calls back.
+  let fail: (error: Error) => void;
+  gunzip.on("error", (error) => fail(error));
+  const step = (start: (done: () => void) => void) =>
+    new Promise<void>((resolve, reject) => {
+      fail = reject;
+      start(resolve);
+    });
+  return {
+    write: (bytes) => step((done) => gunzip.write(bytes, (error) => (error ? fail(error) : done()))),
+    end: () => step((done) => (gunzip.closed ? done() : gunzip.end().once("close", done))),
+  };
 }
 
-async function* unzstd(compressed: Bytes): Bytes {
+async function openZstd(onOutput: (bytes: Buffer) => void): Promise<Decoder> {
   const { Decompress } = await import("fzstd");
-  const output: Buffer[] = [];
-  const decoder = new Decompress((bytes) => output.push(Buffer.from(bytes)));
-  for await (const sip of inSips(compressed)) {
-    decoder.push(sip);
-    yield* output.splice(0);
-  }
-  decoder.push(new Uint8Array(), true);
-  yield* output;
+  const decoder = new Decompress((bytes) => onOutput(Buffer.from(bytes)));
+  return { write: (bytes) => decoder.push(bytes), end: () => decoder.push(new Uint8Array(), true) };
 }
 
-async function* bunzip2(compressed: Bytes): Bytes {
+async function openBzip2(onOutput: (bytes: Buffer) => void): Promise<Decoder> {
   const { default: createDecoder } = await import("unbzip2-stream");
-  const output: Buffer[] = [];
   // With no listener for "error", this synchronous stream throws from `write` and `end`.
-  const decoder = createDecoder().on("data", (bytes: Buffer) => output.push(bytes));
-  for await (const sip of inSips(compressed)) {
-    decoder.write(sip);
-    yield* output.splice(0);
-  }
-  decoder.end();
-  yield* output;
-}
-
-/** These decoders unpack all that they are given at once, so they are given little. */
-async function* inSips(compressed: Bytes): Bytes {
-  const SIP_BYTES = 4096;
-  for await (const chunk of compressed) {
-    for (let at = 0; at < chunk.length; at += SIP_BYTES) yield chunk.subarray(at, at + SIP_BYTES);
-  }
+  return createDecoder().on("data", onOutput);
 }

@@ -1,8 +1,8 @@
 import { isSplittableEncoding } from "../../../core/files/encodings.ts";
-import type { SplitSource } from "../split-source.ts";
+import { BadFileError, type SplitSource } from "../split-source.ts";
 import { type Compression, compressionOf, decompress } from "./compression.ts";
 import { decodeDamagedUtf8, decodeUtf8, findInvalidByte, inBlocks } from "./decode.ts";
-import { LINE_BREAK, ownedBytes, type SplitEdges } from "./split-edges.ts";
+import { LF, LINE_BREAK, ownedBytes, type SplitEdges } from "./split-edges.ts";
 
 export const HEAD_BYTES = 64 * 1024;
 
@@ -177,10 +177,16 @@ export class TextFile {
 async function unpackHead(source: SplitSource, compression: Compression, headBytes: number): Promise<Head> {
   const chunks: Buffer[] = [];
   let length = 0;
-  for await (const chunk of decompress(source, compression, source.streamOnwards(0))) {
-    chunks.push(chunk);
-    length += chunk.length;
-    if (length > headBytes) return { bytes: Buffer.concat(chunks, headBytes), isWholeFile: false };
+  try {
+    for await (const chunk of decompress(source, compression, source.streamOnwards(0))) {
+      chunks.push(chunk);
+      length += chunk.length;
+      if (length > headBytes) return { bytes: Buffer.concat(chunks, headBytes), isWholeFile: false };
+    }
+  } catch (error) {
+    // The lines before the damage are still read, and that reading reports it.
+    if (!(error instanceof BadFileError && chunks.some((chunk) => chunk.includes(LF)))) throw error;
+    return { bytes: Buffer.concat(chunks), isWholeFile: false };
   }
   return { bytes: Buffer.concat(chunks), isWholeFile: true };
 }

@@ -1,0 +1,183 @@
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { CsvWriter } from "../../../functions/files/csv/csv-writer.ts";
+import { writeWith } from "../../support/format-harness.ts";
+import { read, readPartitions, readSkipping, tempFolders } from "../../support/in-process-files.ts";
+
+const folderWith = tempFolders();
+const file = (contents) => join(folderWith({ "in.csv": contents }), "in.csv");
+const rowsOf = (contents, options = {}) => read("csv", file(contents), options);
+
+async function expectAtEverySplitSize(contents, rows, options = {}) {
+  const path = file(contents);
+  for (let splitBytes = 1; splitBytes <= Buffer.byteLength(contents); splitBytes++) {
+    expect(await read("csv", path, { splitBytes, ...options }), `splits of ${splitBytes}`).toEqual(rows);
+  }
+}
+
+describe("splitting", () => {
+  test("a split that starts inside a quoted field makes no row of it", async () => {
+    const contents = 'id,memo\n1,"up\n2,down"\n3,end\n';
+    await expectAtEverySplitSize(contents, [
+      { id: "1", memo: "up\n2,down" },
+      { id: "3", memo: "end" },
+    ]);
+  });
+
+  test("a file with quoted newlines is still read in parallel", async () => {
+    const partitions = await readPartitions("csv", file(`id,memo\n${'1,"a\nb"\n'.repeat(400)}`), {
+      minPartitions: 4,
+    });
+    expect(partitions.map((rows) => rows.length)).toEqual([100, 100, 100, 100]);
+  });
+
+  test("a title, a marked header with a line break and a stray quote survive any cut", async () => {
+    await expectAtEverySplitSize('\ufeff"a\r\nb";c\r\n5" disk;é\r\n"x""";"\r"', [
+      { "a\nb": '5" disk', c: "é" },
+      { "a\nb": 'x"', c: "\r" },
+    ]);
+    await expectAtEverySplitSize("My report\n\na,b\n1,2\n", [{ a: "1", b: "2" }]);
+  });
+
+  test("random tables cut at every offset give their rows", async () => {
+    const cell = fc
+      .array(fc.constantFrom("x", "é", ",", '"', "\n", "\r", "\r\n"), { maxLength: 3 })
+      .map((parts) => parts.join(""));
+    const table = fc.array(fc.record({ a: cell, b: cell }, { noNullPrototype: true }), { maxLength: 3 });
+    const quote = (text) => (/^$|^"|[,\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+    const property = fc.asyncProperty(
+      table,
+      fc.constantFrom("\n", "\r\n", "\r"),
+      fc.boolean(),
+      async (rows, lineBreak, closed) => {
+        const lines = ["a,b", ...rows.map(({ a, b }) => `${quote(a)},${quote(b)}`)];
+        await expectAtEverySplitSize(lines.join(lineBreak) + (closed ? lineBreak : ""), rows);
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 40 });
+  });
+
+  test("a bad row is numbered and skipped alike at any cut", async () => {
+    const path = file('a,b\n"1\n",2\n"x"y,"\n"\nshort\n5,6\n');
+    for (let splitBytes = 1; splitBytes < 32; splitBytes++) {
+      const { records, examples } = await readSkipping("csv", path, { splitBytes });
+      expect(records.map(({ b }) => b)).toEqual(["2", "6"]);
+      expect(examples.map((example) => /line \d+/.exec(example)[0])).toEqual(["line 4", "line 6"]);
+    }
+  });
+});
+
+describe("files as people save them", () => {
+  const rows = [
+    { sku: "k7", qty: "2" },
+    { sku: "m1", qty: "03" },
+  ];
+
+  test.each([
+    ["semicolons", "sku;qty\nk7;2\nm1;03\n"],
+    ["tabs in UTF-16", Buffer.from("\ufeffsku\tqty\r\nk7\t2\r\nm1\t03\r\n", "utf16le")],
+    ["a sep= line", "sep=:\nsku:qty\nk7:2\nm1:03"],
+    ["gzip", gzipSync("sku,qty\nk7,2\nm1,03")],
+    ["empty rows", "\n,\nsku,qty\n\nk7,2\n,\n \nm1,03\n\n"],
+    ["trailing separators", "sku,qty,\nk7,2,\nm1,03,,\n"],
+    ["spaces around names", " sku , qty\nk7,2\nm1,03\n"],
+    ["a title", "Stock report\nsku,qty\nk7,2\nm1,03\n"],
+    ["a padded title", "Stock;\nExported today;\nsku;qty\nk7;2\nm1;03\n"],
+    ["a title set off by an empty row", "Stock\n\nsku\tqty\nk7\t2\nm1\t03\n"],
+  ])("%s", async (_, contents) => expect(await rowsOf(contents)).toEqual(rows));
+
+  test.each([
+    ["a short row", "a,b\n1,2\n3\n", /line 3: the row has 1 field.*padShortRows/],
+    ["a long row", "a,b\n1,2\n3,4,5\n", /line 3: the row has 3 fields/],
+    ["a title that could be a header", "Stock\na;b\n1;2\n", /line 1: .*skipRows/],
+    ["two columns of one name", "a,a\n1,2\n", /two columns are named "a"/],
+    ["no header", "1,2\n3,4\n", /header: false/],
+    ["two possible delimiters", "a,b;c\nd,e;f\n", /could be "," or ";"/],
+    ["an open quote", 'a,b\n1,2\n3,"4\n5,6\n', /line 3: a quote is never closed/],
+    ["Spark's escapes", 'a,b\n"x\\"y",2\n', /line 2: .*quoting: "backslash"/],
+  ])("%s is refused with its cause", async (_, contents, message) => {
+    await expect(rowsOf(contents)).rejects.toThrow(message);
+  });
+
+  test.each([
+    [{ padShortRows: true }, "a,b\n1\n", { a: "1", b: "" }],
+    [{ skipRows: 2 }, "x,y,z\n\na;b\n1;2\n", { a: "1", b: "2" }],
+    [{ header: false }, "1,2\n", { _c0: "1", _c1: "2" }],
+    [{ columns: ["a", "b"] }, "1,2\n", { a: "1", b: "2" }],
+    [{ columns: ["a", "b"], header: true }, "x,x\n1,2\n", { a: "1", b: "2" }],
+    [{ quoting: "none" }, 'a\tb\n"1\t2\n', { a: '"1', b: "2" }],
+    [{ quoting: "backslash" }, 'a,b\n"x\\"\n\\\\",c:\\d\n', { a: 'x"\n\\', b: "c:\\d" }],
+  ])("the option %j reads its file", (options, contents, row) =>
+    expectAtEverySplitSize(contents, [row], options),
+  );
+
+  test("each file has its own mark, delimiter and order, and the first one's spelling", async () => {
+    const folder = folderWith({
+      "1.csv": "\ufeffsku,qty\nk7,2\n",
+      "2.csv": "\ufeffQTY;Sku\n03;m1\n",
+      "3.csv": "sku,qty\n",
+    });
+    expect(await read("csv", folder)).toEqual(rows);
+  });
+
+  test("a column's name is only ever text", async () => {
+    const [row] = await rowsOf('__proto__,"a"": process.exit(), ""b",\u2028x y\n1,2,3\n');
+    expect(Object.entries(row)).toEqual([
+      ["__proto__", "1"],
+      ['a": process.exit(), "b', "2"],
+      ["x y", "3"],
+    ]);
+  });
+
+  test("a header may be longer than the first look at the file", async () => {
+    const names = Array.from({ length: 8000 }, (_, i) => `column${i}`);
+    const [row] = await rowsOf(`${names}\n${names}\n`, { minPartitions: 3 });
+    expect(Object.values(row)).toEqual(names);
+  });
+});
+
+describe("writing", () => {
+  const written = (records, options = {}) => {
+    const writer = new CsvWriter({
+      kind: "csv",
+      delimiter: ",",
+      header: true,
+      escapeFormulas: true,
+      ...options,
+    });
+    return writeWith(writer, file(""), records);
+  };
+
+  test("text cannot become a formula, and numbers are left alone", async () => {
+    const values = ["=1+1", "@x", "+a", "-2+3", "\tx", "-5", "+1.5e3", -7, -8n, -Infinity];
+    const rows = await read("csv", written(values.map((value) => ({ "=v": value }))));
+    expect(rows.map((row) => row["'=v"])).toEqual([
+      "'=1+1",
+      "'@x",
+      "'+a",
+      "'-2+3",
+      "'\tx",
+      "-5",
+      "+1.5e3",
+      "-7",
+      "-8",
+      "-Infinity",
+    ]);
+  });
+
+  test("any strings read back as they were", async () => {
+    const cell = fc
+      .array(fc.constantFrom("x", "1", " ", ",", ";", "|", "\t", '"', "\n", "\r"), { maxLength: 3 })
+      .map((parts) => parts.join(""));
+    const table = fc
+      .integer({ min: 1, max: 3 })
+      .chain((width) => fc.array(fc.array(cell, { minLength: width, maxLength: width }), { maxLength: 4 }));
+    const property = fc.asyncProperty(table, fc.constantFrom(",", ";", "\t"), async (cells, delimiter) => {
+      const rows = cells.map((row) => Object.fromEntries(row.map((value, i) => [`name ${i}`, value])));
+      expect(await read("csv", written(rows, { delimiter, escapeFormulas: false }))).toEqual(rows);
+    });
+    await fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+});

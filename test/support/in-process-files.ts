@@ -1,0 +1,81 @@
+// Plans and reads files without workers, which is quick enough to try every split size.
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { afterAll } from "vitest";
+import { Storage } from "../../core/store/storage.ts";
+import { emptyMetrics } from "../../core/task.ts";
+import { planInput } from "../../driver/files/plan-input.ts";
+import { readFiles } from "../../functions/files/read-files.ts";
+
+/** Returns a function that writes files, given by name, into a fresh folder, and gives the folder's path. */
+export function tempFolders() {
+  const root = mkdtempSync(join(tmpdir(), "files-"));
+  afterAll(() => rmSync(root, { recursive: true }));
+  return (files = {}) => {
+    const folder = mkdtempSync(join(root, "case-"));
+    for (const [name, contents] of Object.entries(files)) {
+      mkdirSync(dirname(join(folder, name)), { recursive: true });
+      writeFileSync(join(folder, name), contents);
+    }
+    return folder;
+  };
+}
+
+/** Each partition's records. With `chunkBytes`, the store delivers its bytes that many at a time. */
+export async function readPartitions(
+  format,
+  path,
+  { chunkBytes = undefined, afterPlanning = () => {}, ...options } = {},
+) {
+  const store = new Storage();
+  if (chunkBytes) {
+    const read = store.read.bind(store);
+    store.read = async function* (...args) {
+      for await (const chunk of read(...args)) {
+        for (let at = 0; at < chunk.length; at += chunkBytes) yield chunk.subarray(at, at + chunkBytes);
+      }
+    };
+  }
+  const scan = async (input, partitions) => {
+    const results = [];
+    for (const splits of partitions) {
+      const records = [];
+      const scope = { store, metrics: emptyMetrics(), load: (value) => value };
+      for await (const batch of readFiles(input, splits, scope)) records.push(batch.records);
+      results.push(records.flat());
+    }
+    return results;
+  };
+  const checks = [];
+  const { input, partitions } = await planInput(
+    { format, path, options },
+    {
+      store,
+      info: { kind: "local", parallelism: 2 },
+      scan,
+      accumulator: (value, add) => ({ value, add: (added) => add(value, added) }),
+      afterAction: (check) => checks.push(check),
+      capture: (value) => value,
+      warn: () => {},
+    },
+  );
+  afterPlanning();
+  const results = await scan(input, partitions);
+  for (const check of checks) check();
+  return results;
+}
+
+export const read = async (format, path, options = {}) =>
+  (await readPartitions(format, path, options)).flat();
+
+/** Reads with `onError: "skip"`, and also gives what was reported. */
+export async function readSkipping(format, path, options = {}) {
+  let skipped = { count: 0, examples: [] };
+  const records = await read(format, path, {
+    ...options,
+    onError: "skip",
+    onSkipped: (report) => (skipped = report),
+  });
+  return { records, ...skipped };
+}
