@@ -1,0 +1,194 @@
+import { types } from "node:util";
+import { type Closure, DRIVER_ONLY, type SharedValueRef, TRAVELS_AS } from "../../core/closure.ts";
+import type { ClosureGraph, GraphNode, Import } from "../../core/closure-graph.ts";
+import { encodeValue } from "../../core/codec/value.ts";
+import { ModuleTable } from "./bindings.ts";
+import type { ClassSharing } from "./class-sharing.ts";
+import type { Factories } from "./factories.ts";
+import { dataProperty, type Entry, GraphWriter, type Need, pathTo, Refusal } from "./graph-writer.ts";
+import { programGlobal } from "./imports/builtins.ts";
+import { importOf, isPackageImport, originOf, traceHolder } from "./imports/origin.ts";
+import { BulkData } from "./nodes/bulk-data.ts";
+import { FunctionNodes } from "./nodes/functions.ts";
+import { importNode, needClassWithin } from "./nodes/imports.ts";
+import { objectNode } from "./nodes/objects.ts";
+import { Views } from "./nodes/views.ts";
+import { isSideTable } from "./private-members.ts";
+import { classOf, isModuleLike, isNative, isObject, looksLikeClass, ownValue } from "./reflection.ts";
+import type { Use } from "./syntax/uses.ts";
+
+/** What the captures of one context have in common. */
+export interface CaptureScope {
+  readonly factories: Factories;
+  readonly sharing: ClassSharing;
+  isKnownClass(type: Function): boolean;
+  classIdOf(type: Function): number;
+}
+
+/** One walk over everything that a value reaches. It keeps a queue, since data may be deeper than the stack. */
+export class Capture {
+  /** The classes that it met, whether they travel by value or by reference. */
+  readonly classes = new Set<Function>();
+  readonly #scope: CaptureScope;
+  readonly #graph = new GraphWriter();
+  readonly #bulk = new BulkData(this.#graph);
+  readonly #views = new Views(this.#graph);
+  readonly #functions = new FunctionNodes(this.#graph);
+  /** The pairs of each weak collection whose keys have turned up so far. */
+  readonly #weakEntries = new Map<Entry, Map<object, unknown>>();
+  readonly #programGlobals = new Map<string, unknown>();
+
+  constructor(scope: CaptureScope) {
+    this.#scope = scope;
+  }
+
+  run<T>(value: T, path: string): Closure<T> {
+    const graph = this.#graph;
+    const root = graph.slots([value], path);
+    do {
+      for (const need of graph.takeNeeds()) this.#meet(need);
+      this.#functions.addLateNeeds();
+      this.#addWeakEntries();
+    } while (graph.hasNeeds());
+
+    const factories = this.#functions.finish(this.#scope.factories, this.#views.exportReads);
+    this.#views.finish();
+    this.#finishOpenNodes();
+    const entries = [...graph.entries()];
+    if (this.classes.size > 0) this.#scope.sharing.mark(entries);
+    const nodes = entries.map(({ node }) => node!);
+    return {
+      code: JSON.stringify(Object.fromEntries(factories.map(({ id, code }) => [id, code]))),
+      data: encodeValue({ root, nodes } satisfies ClosureGraph),
+      ...needsOf(nodes),
+    };
+  }
+
+  #meet({ entry, use }: Need): void {
+    const { value } = entry;
+    if (!entry.node) {
+      const node =
+        typeof value === "symbol" ? this.#symbolNode(value, entry) : this.#objectNode(value, entry, use);
+      // A prototype gets its node from its class, and a view at the end.
+      if (node) entry.node = node;
+    }
+    if (entry.node?.recipe.kind === "import") this.#followIntoImport(entry, entry.node.recipe, use);
+  }
+
+  #symbolNode(symbol: symbol, { path }: Entry): GraphNode {
+    const key = Symbol.keyFor(symbol);
+    if (key !== undefined)
+      return { recipe: { kind: "call" }, inputs: this.#graph.slots([Symbol.for, Symbol, key], path) };
+    const found = importOf(symbol);
+    if (found) return { recipe: { kind: "import", ...found } };
+    return {
+      recipe: { kind: "symbol", id: this.#scope.sharing.idOf(symbol), description: symbol.description },
+    };
+  }
+
+  #objectNode(object: object, entry: Entry, use: Use): GraphNode | undefined {
+    const graph = this.#graph;
+    if (types.isProxy(object) && !isModuleLike(object))
+      throw new Refusal(entry.path, "is a Proxy, whose behaviour cannot be copied");
+    if (TRAVELS_AS in object)
+      return { recipe: { kind: "shared", ref: object[TRAVELS_AS] as SharedValueRef } };
+    refuseIfDriverOnly(object, entry.path);
+    if (object instanceof ModuleTable) {
+      const contents = graph.slots([...object.modules].flat(), entry.path);
+      return { recipe: { kind: "moduleLoader", async: object.async }, contents };
+    }
+    if (typeof object === "function") return this.#functionNode(object, entry);
+
+    const within = this.#bulk.locate(object);
+    if (within) return { recipe: within };
+    traceHolder(object, use);
+    const found = importOf(object);
+    if (found) return importNode(graph, entry, found, undefined);
+    const type = classOf(object);
+    if (type) return this.#needAsClass(type, entry);
+    if (isSideTable(object)) {
+      this.#weakEntries.set(entry, new Map());
+      return { recipe: { kind: types.isWeakMap(object) ? "weakMap" : "weakSet" } };
+    }
+    return this.#views.add(entry, use) ? undefined : objectNode(graph, this.#bulk, entry);
+  }
+
+  #functionNode(fn: Function, entry: Entry): GraphNode {
+    const { import: found, isBuiltIn } = originOf(fn);
+    const isClass = !isBuiltIn && !isNative(fn) && (looksLikeClass(fn) || this.#scope.isKnownClass(fn));
+    if (isClass) this.classes.add(fn);
+    const classId = isClass ? this.#scope.classIdOf(fn) : undefined;
+    return found ? importNode(this.#graph, entry, found, classId) : this.#functions.add(entry, classId);
+  }
+
+  /** An instance shows that a function is a class, whatever it looks like. */
+  #needAsClass(type: Function, prototype: Entry): undefined {
+    if (originOf(type).isBuiltIn)
+      throw new Refusal(prototype.path, `is a ${type.name}, which exists only in this process`);
+    this.#scope.classIdOf(type);
+    const entry = this.#graph.entry(type, `${prototype.path} → class ${type.name}`.replace(/^ → /, ""));
+    if (!this.classes.has(type)) entry.node = this.#functionNode(type, entry);
+    return undefined;
+  }
+
+  #followIntoImport(entry: Entry, found: Import, use: Use): void {
+    const type = isObject(entry.value) ? classOf(entry.value) : undefined;
+    if (type && !originOf(type).isBuiltIn) this.#graph.need(type, entry.path);
+    if (isPackageImport(found)) needClassWithin(this.#graph, entry, use);
+    const global = entry.value === globalThis ? programGlobal(use) : undefined;
+    if (!global) return;
+    const value: unknown = Reflect.get(globalThis, global);
+    this.#programGlobals.set(global, value);
+    this.#graph.need(value, pathTo(entry.path, global));
+  }
+
+  /** A weak collection cannot be listed, but only the keys that are shipped could be looked up. */
+  #addWeakEntries(): void {
+    for (const [{ value, path }, pairs] of this.#weakEntries) {
+      const table = value as WeakMap<object, unknown> | WeakSet<object>;
+      const shipped = [...this.#graph.entries()].map((entry) => entry.value as object);
+      for (const key of [...shipped, ...this.#bulk.objects()]) {
+        if (!table.has(key) || pairs.has(key)) continue;
+        pairs.set(key, "get" in table ? table.get(key) : undefined);
+        for (const part of [key, pairs.get(key)]) this.#graph.need(part, `${path}[…]`);
+      }
+    }
+  }
+
+  #finishOpenNodes(): void {
+    const graph = this.#graph;
+    for (const [entry, pairs] of this.#weakEntries) {
+      const items = types.isWeakMap(entry.value) ? [...pairs].flat() : [...pairs.keys()];
+      entry.node = { ...entry.node!, contents: graph.links(items) };
+    }
+    if (this.#programGlobals.size > 0) {
+      const entry = graph.entry(globalThis, "");
+      const properties = [...this.#programGlobals].map(([name, value]) => dataProperty(name, value));
+      entry.node = { ...entry.node!, properties: graph.linkedProperties(properties) };
+    }
+  }
+}
+
+function refuseIfDriverOnly(object: object, path: string): void {
+  if (DRIVER_ONLY in object)
+    throw new Refusal(path, `is ${String(object[DRIVER_ONLY])}, which only the driver can use`);
+  const prototype = typeof object === "function" ? ownValue(object, "prototype") : undefined;
+  if (isObject(prototype) && DRIVER_ONLY in prototype)
+    throw new Refusal(path, "is a class that only the driver can use");
+}
+
+function needsOf(nodes: readonly GraphNode[]): Pick<Closure, "modules" | "shared"> {
+  const modules = new Set<string>();
+  const shared = new Map<string, SharedValueRef>();
+  for (const { recipe } of nodes) {
+    if (recipe.kind === "shared") shared.set(recipe.ref.id, recipe.ref);
+    if (recipe.kind === "import" && isPackageImport(recipe))
+      modules.add(recipe.entry ?? recipe.module).add(recipe.module);
+  }
+  for (const ref of shared.values()) {
+    const needs = ref.kind === "broadcast" ? ref.needs : ref.kind === "accumulator" ? ref.add : ref.lifecycle;
+    for (const module of needs.modules) modules.add(module);
+    for (const inner of needs.shared) shared.set(inner.id, inner);
+  }
+  return { modules: [...modules], shared: [...shared.values()] };
+}

@@ -1,0 +1,84 @@
+import type { Closure, ShippedClass } from "../../core/closure.ts";
+import { scriptName } from "../../core/closure-graph.ts";
+import type { ClassRegistry } from "../../core/codec/classes.ts";
+import type { TaskError } from "../../core/task.ts";
+import { Capture, type CaptureScope } from "./capture.ts";
+import { ClassSharing } from "./class-sharing.ts";
+import { DriverClasses } from "./driver-classes.ts";
+import { Factories } from "./factories.ts";
+import { Refusal } from "./graph-writer.ts";
+import { releaseHandles } from "./inspector.ts";
+import { remembered } from "./reflection.ts";
+import { restoreError } from "./restore-error.ts";
+import { type SourceMap, sourceMapOf } from "./source-maps.ts";
+
+/** The method that the user called, such as `map`, and where. */
+export interface CaptureSite {
+  readonly name: string;
+  readonly callSite: string;
+}
+
+const MAX_PATH = 240;
+
+/** Captures the functions of one context, with all that they refer to. docs/closures.md tells how. */
+export class ClosureShipper {
+  readonly #classes = new DriverClasses((type) => this.#capture(type, `class ${type.name}`, "in a record"));
+  readonly #sourceMaps = new Map<number, SourceMap>();
+  readonly #scope: CaptureScope = {
+    factories: new Factories(),
+    sharing: new ClassSharing(),
+    isKnownClass: (type) => this.#classes.has(type),
+    classIdOf: (type) => this.#classes.register(type),
+  };
+
+  /** Takes a snapshot of a value. Throws a TypeError that names whatever cannot travel. */
+  capture<T>(value: T, site: CaptureSite): Closure<T> {
+    return this.#capture(value, "", `in ${site.name} at ${site.callSite}`);
+  }
+
+  /** Registers a record's class on first sight. */
+  get classes(): ClassRegistry {
+    return this.#classes;
+  }
+
+  shippedClasses(): ShippedClass[] {
+    return this.#classes.snapshot();
+  }
+
+  /** A task's error, with a stack in the user's own files and lines. */
+  restoreError(error: TaskError): Error {
+    const { all } = this.#scope.factories;
+    return restoreError(error, (script) => {
+      const factory = all.find(({ id }) => scriptName(id) === script);
+      return factory && this.#sourceMap(factory.id);
+    });
+  }
+
+  /** The source map of all code shipped so far, by the name that it has in a worker's stack frames. */
+  sourceMaps(): Record<string, SourceMap> {
+    return Object.fromEntries(
+      this.#scope.factories.all.map(({ id }) => [scriptName(id), this.#sourceMap(id)]),
+    );
+  }
+
+  #sourceMap(factory: number): SourceMap {
+    return remembered(this.#sourceMaps, factory, () => sourceMapOf(this.#scope.factories.all[factory]!));
+  }
+
+  #capture<T>(value: T, rootPath: string, where: string): Closure<T> {
+    try {
+      const capture = new Capture(this.#scope);
+      const closure = capture.run(value, rootPath);
+      for (const type of capture.classes) this.#classes.markShipped(type);
+      return closure;
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const path = error.path.length > MAX_PATH ? `…${error.path.slice(-MAX_PATH)}` : error.path;
+      throw new TypeError(
+        `Cannot send ${path === "" ? "the value" : `\`${path}\``} to workers, ${where}: it ${error.message}`,
+      );
+    } finally {
+      releaseHandles();
+    }
+  }
+}

@@ -1,0 +1,89 @@
+import { createRequire, isBuiltin } from "node:module";
+import type { Import } from "../../../core/closure-graph.ts";
+import { builtInName } from "../../../core/codec/kinds.ts";
+import { isObject, ownValue } from "../reflection.ts";
+import type { Use } from "../syntax/uses.ts";
+import { ExportIndex, type IndexOptions } from "./export-index.ts";
+
+const LOWER_CASE_GLOBALS = new Set(
+  `undefined globalThis global eval isFinite isNaN parseFloat parseInt decodeURI decodeURIComponent encodeURI
+  encodeURIComponent escape unescape console process fetch crypto navigator performance structuredClone atob btoa
+  queueMicrotask setTimeout setInterval setImmediate clearTimeout clearInterval clearImmediate`.split(/\s+/),
+);
+
+/** Whether a worker has this global too. Those that a program defines are enumerable, unlike JavaScript's own. */
+export function isStandardGlobal(name: string, global: object = globalThis): boolean {
+  if (LOWER_CASE_GLOBALS.has(name)) return true;
+  return /^[A-Z]/.test(name) && Object.getOwnPropertyDescriptor(global, name)?.enumerable === false;
+}
+
+/** The global that a use of `globalThis` reads, if the program itself defined it. */
+export function programGlobal({ keys: [key] }: Use): string | undefined {
+  return key !== undefined && Object.hasOwn(globalThis, key) && !isStandardGlobal(key) ? key : undefined;
+}
+
+export const requireBuiltin = createRequire(import.meta.url);
+
+const index = new ExportIndex();
+const indexed = new Set<string>();
+
+/** Of `process`, only functions and `env` mean the same on a worker: an alias of `argv` should travel. */
+const isPortable = (holder: object, key: string, { value }: PropertyDescriptor) =>
+  holder !== process || key === "env" || typeof value === "function";
+
+const QUICK: IndexOptions = {
+  depth: 1,
+  reads: (holder, key, found) => !found.get && isPortable(holder, key, found),
+};
+
+/** Node loads parts of itself through getters, such as `fs.promises`. Those that are deprecated are hidden. */
+const THOROUGH: IndexOptions = {
+  depth: 2,
+  reads: (holder, key, found) => (!found.get || found.enumerable === true) && isPortable(holder, key, found),
+};
+
+function loadedBuiltins(): string[] {
+  const { moduleLoadList } = process as unknown as { moduleLoadList: string[] };
+  return moduleLoadList.map((entry) => entry.replace("NativeModule ", "node:")).filter(isBuiltin);
+}
+
+function indexBuiltins(options: IndexOptions): void {
+  const once = (name: string, add: () => void) => {
+    if (!indexed.has(`${name} ${options.depth}`)) add();
+    indexed.add(`${name} ${options.depth}`);
+  };
+  once("global", () => {
+    index.add(globalThis, { module: "global", path: [] }, { ...options, depth: 0 });
+    for (const name of Object.getOwnPropertyNames(globalThis)) {
+      if (!isStandardGlobal(name) || name.startsWith("global")) continue;
+      // Most getters load a part of Node, which the thorough pass of `Response` and the like would wait for.
+      const isCheap = ["process", "Buffer"].includes(name) || (options === THOROUGH && !/^[A-Z]/.test(name));
+      const value: unknown = isCheap ? Reflect.get(globalThis, name) : ownValue(globalThis, name);
+      index.add(value, { module: "global", path: [name] }, options);
+    }
+  });
+  for (const module of loadedBuiltins()) {
+    once(module, () => index.add(requireBuiltin(module), { module, path: [] }, options));
+  }
+}
+
+let modulesSeen = 0;
+
+/** Where a worker finds one of JavaScript's or Node's own objects. */
+export function findBuiltin(value: unknown): Import | undefined {
+  if (value === process.env) return { module: "global", path: ["process", "env"] };
+  const { length } = Reflect.get(process, "moduleLoadList") as string[];
+  if (length !== modulesSeen) indexBuiltins(QUICK);
+  modulesSeen = length;
+  return index.find(value);
+}
+
+/** Looks harder, for a function that is known to be Node's. */
+export function findBuiltinFunction(fn: Function): Import | undefined {
+  // This also recognises the classes of another realm, such as a test runner's.
+  const prototype = ownValue(fn, "prototype");
+  const name = isObject(prototype) && prototype.constructor === fn ? builtInName(prototype) : undefined;
+  if (name) return { module: "global", path: [name] };
+  if (!findBuiltin(fn)) indexBuiltins(THOROUGH);
+  return index.find(fn);
+}

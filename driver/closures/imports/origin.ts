@@ -1,0 +1,71 @@
+import { isAbsolute } from "node:path";
+import type { Import } from "../../../core/closure-graph.ts";
+import { ENGINE_EXPORTS } from "../../../core/engine-exports.ts";
+import { inspectFunction } from "../inspector.ts";
+import { classOf, isNative, isObject, looksLikeClass, ownValue, remembered } from "../reflection.ts";
+import { scriptById } from "../scripts.ts";
+import { syntaxOf } from "../syntax/function-syntax.ts";
+import type { Use } from "../syntax/uses.ts";
+import { findBuiltin, findBuiltinFunction, isStandardGlobal } from "./builtins.ts";
+import { findExport, packageOf, searchAddons, searchPackage } from "./packages.ts";
+
+export interface Origin {
+  /** Where a worker finds it. Without this it travels by value, if it can. */
+  readonly import: Import | undefined;
+  /** It is native code or a part of Node, and so has no source that could travel. */
+  readonly isBuiltIn: boolean;
+}
+
+const BY_VALUE: Origin = { import: undefined, isBuiltIn: false };
+const origins = new WeakMap<Function, Origin>();
+
+for (const [name, value] of Object.entries(ENGINE_EXPORTS)) {
+  if (typeof value === "function")
+    origins.set(value, { import: { module: "engine", path: [name] }, isBuiltIn: false });
+}
+
+export const originOf = (fn: Function): Origin => remembered(origins, fn, () => traceFunction(fn));
+
+function traceFunction(fn: Function): Origin {
+  const { location, bound } = inspectFunction(fn);
+  if (!location || isNative(fn)) {
+    // Node and packages export bound functions too, such as `console.log`.
+    const target = bound()?.target;
+    if (target && !originOf(target).isBuiltIn) return { ...BY_VALUE, import: findExport(fn) };
+    return { import: findBuiltinFunction(fn) ?? searchAddons(fn), isBuiltIn: true };
+  }
+  // One that stands alone does the same wherever it came from, and learning its script takes time.
+  if (!looksLikeClass(fn) && syntaxOf(fn).variables.every(({ name }) => isStandardGlobal(name)))
+    return BY_VALUE;
+
+  const { url, file } = scriptById(location.scriptId);
+  if (url.startsWith("node:")) return { import: findBuiltinFunction(fn), isBuiltIn: true };
+  const folder = file && packageOf(file);
+  return folder ? { ...BY_VALUE, import: searchPackage(folder, fn) } : BY_VALUE;
+}
+
+const ENOUGH_KEYS = 16;
+
+/** Where a worker finds an object or symbol, if Node, the engine or a package provides it. */
+export function importOf(value: object | symbol): Import | undefined {
+  if (typeof value === "function") return originOf(value).import;
+  const type = isObject(value) ? classOf(value) : undefined;
+  if (type) {
+    const { import: found } = originOf(type);
+    return found && { ...found, path: [...found.path, "prototype"] };
+  }
+  const engineName = Object.keys(ENGINE_EXPORTS).find((name) => ENGINE_EXPORTS[name] === value);
+  if (engineName) return { module: "engine", path: [engineName] };
+  return findBuiltin(value) ?? findExport(value);
+}
+
+/** Only functions tell their script, so it takes one of an object's own to bring its package to light. */
+export function traceHolder(object: object, use: Use): void {
+  if (Array.isArray(object) || ArrayBuffer.isView(object)) return;
+  const keys = use.keys.length > 0 ? [use.keys[0]!] : Object.keys(object);
+  const candidates = keys.slice(0, ENOUGH_KEYS).map((key) => ownValue(object, key));
+  const method = candidates.find((candidate) => typeof candidate === "function");
+  if (method) originOf(method as Function);
+}
+
+export const isPackageImport = ({ module }: Import) => isAbsolute(module);

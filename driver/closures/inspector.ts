@@ -1,0 +1,143 @@
+import { type Runtime, Session } from "node:inspector";
+import { remembered } from "./reflection.ts";
+
+/** One scope around a function, with a copy of the variables that inner functions use. */
+export interface Scope {
+  /** `Closure (name)`, `Block`, `Module`, `Script`, `Global` and so on. */
+  readonly description: string;
+  readonly object: Record<string, unknown>;
+}
+
+export const valueIn = (scopes: readonly Scope[], name: string): unknown =>
+  scopes.find(({ object }) => name in object)?.object[name];
+
+export interface ScriptLocation {
+  readonly scriptId: string;
+  readonly lineNumber: number;
+  readonly columnNumber: number;
+}
+
+export interface FunctionInternals {
+  /** Absent for native and bound functions. */
+  readonly location: ScriptLocation | undefined;
+  /** Innermost first. */
+  scopes(): Scope[];
+  bound(): { target: Function; self: unknown; args: unknown[] } | undefined;
+}
+
+const HANDLES = "flashover";
+const MAILBOX_KEY = "flashover.mailbox";
+
+/** The inspector speaks of values by handle. They pass between its world and ours through this object. */
+export const mailbox: { value?: unknown } = {};
+
+/** Code for the inspector to evaluate, which finds the mailbox from any scope. */
+export const MAILBOX = `globalThis[Symbol.for("${MAILBOX_KEY}")]`;
+
+let connection: { session: Session; mailboxId: string } | undefined;
+
+function connect(): NonNullable<typeof connection> {
+  const session = new Session();
+  session.connect();
+  const { result } = withMailbox(() =>
+    send<Evaluation>(session, "Runtime.evaluate", { expression: MAILBOX }),
+  );
+  return { session, mailboxId: result.objectId! };
+}
+
+export const session = (): Session => (connection ??= connect()).session;
+
+export function withMailbox<T>(action: () => T): T {
+  const key = Symbol.for(MAILBOX_KEY);
+  if (key in globalThis) return action();
+  Reflect.set(globalThis, key, mailbox);
+  try {
+    return action();
+  } finally {
+    Reflect.deleteProperty(globalThis, key);
+  }
+}
+
+export type Evaluation = Runtime.EvaluateReturnType;
+
+/** A session within the process answers before `post` returns. */
+function send<T>(to: Session, method: string, params: object): T {
+  let reply: { error: Error | null; result: unknown } | undefined;
+  to.post(method, params, (error, result) => (reply = { error, result }));
+  if (reply?.error) throw reply.error;
+  return reply?.result as T;
+}
+
+export const post = <T>(method: string, params: object = {}): T => send<T>(session(), method, params);
+
+function callOnMailbox(functionDeclaration: string, args: Runtime.CallArgument[]): Runtime.RemoteObject {
+  const { mailboxId: objectId } = (connection ??= connect());
+  const params = { objectId, objectGroup: HANDLES, functionDeclaration, arguments: args };
+  return post<Evaluation>("Runtime.callFunctionOn", params).result;
+}
+
+export function handleOf(value: object): string {
+  mailbox.value = value;
+  return callOnMailbox("function () { return this.value }", []).objectId!;
+}
+
+export function valueOf({ objectId, unserializableValue, value }: Runtime.RemoteObject): unknown {
+  if (objectId === undefined && unserializableValue === undefined) return value;
+  callOnMailbox("function (value) { this.value = value }", [{ objectId, unserializableValue }]);
+  return mailbox.value;
+}
+
+const inspected = new Map<Function, FunctionInternals>();
+
+/** Handles keep their values alive until this is called. */
+export function releaseHandles(): void {
+  mailbox.value = undefined;
+  inspected.clear();
+  if (connection) post("Runtime.releaseObjectGroup", { objectGroup: HANDLES });
+}
+
+/** An array's own keys other than its indexes, which `Object.keys` would spell out one by one. */
+export function namedKeysOf(array: object): PropertyKey[] {
+  const params = { objectId: handleOf(array), ownProperties: true, nonIndexedPropertiesOnly: true };
+  const { result } = post<Runtime.GetPropertiesReturnType>("Runtime.getProperties", params);
+  return result.map(({ name, symbol }) => (symbol ? (valueOf(symbol) as symbol) : name));
+}
+
+/** Scopes are copies, so this is how to see a variable change. */
+export const currentValue = (fn: Function, name: string): unknown =>
+  valueIn(readInternals(fn).scopes(), name);
+
+export const inspectFunction = (fn: Function) => remembered(inspected, fn, () => readInternals(fn));
+
+function readInternals(fn: Function): FunctionInternals {
+  const { internalProperties = [] } = post<Runtime.GetPropertiesReturnType>("Runtime.getProperties", {
+    objectId: handleOf(fn),
+    ownProperties: true,
+  });
+  const slot = (name: string) => internalProperties.find((property) => property.name === name)?.value;
+  // Asking the inspector for a scope's properties would have it describe every variable, however large.
+  const read = (name: string) => valueOf(slot(name)!);
+  const list = <T>(name: string) => (slot(name) ? Array.from(read(name) as ArrayLike<T>) : []);
+  return {
+    location: slot("[[FunctionLocation]]")?.value,
+    scopes: () => list<Scope>("[[Scopes]]"),
+    bound: () =>
+      slot("[[TargetFunction]]") && {
+        target: read("[[TargetFunction]]") as Function,
+        self: read("[[BoundThis]]"),
+        args: list("[[BoundArgs]]"),
+      },
+  };
+}
+
+let debuggerUsers = 0;
+
+/** The debugger is on only for moments, so that it neither slows the program nor stops at its `debugger` lines. */
+export function withDebugger<T>(action: () => T): T {
+  if (debuggerUsers++ === 0) post("Debugger.enable");
+  try {
+    return action();
+  } finally {
+    if (--debuggerUsers === 0) post("Debugger.disable");
+  }
+}

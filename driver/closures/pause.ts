@@ -1,0 +1,112 @@
+/**
+ * Some things can be seen only from inside a function: an arrow's `this`, a class's `#private` names, whether two
+ * variables are one. So we call the function under the debugger, look around at its entry, and end the call there,
+ * before its body runs. This is the most delicate part of shipping closures, and no other file drives the debugger.
+ */
+import type { Debugger } from "node:inspector";
+import { PLACEHOLDERS } from "../../core/closure-instances.ts";
+import {
+  type Evaluation,
+  handleOf,
+  MAILBOX,
+  mailbox,
+  post,
+  session,
+  valueOf,
+  withDebugger,
+  withMailbox,
+} from "./inspector.ts";
+import { isClassSyntax, ownMethods } from "./reflection.ts";
+
+/** Evaluates an expression in the paused function. `ARGUMENT` in it stands for the second argument. */
+export type Evaluate = (expression: string, argument?: unknown) => unknown;
+
+export const ARGUMENT = `${MAILBOX}.value`;
+
+/** Looks inside a function, or for a class inside any of its methods. */
+export function pauseInside<T>(fn: Function, look: (evaluate: Evaluate) => T): T {
+  const method = isClassSyntax(fn) ? ownMethods(fn)[0] : fn;
+  if (!method) return pauseInConstructor(fn, fn, look);
+  // A generator is entered by its first step.
+  return pauseOnCall(method, () => Reflect.apply(method, undefined, PLACEHOLDERS)?.next(), look);
+}
+
+/** By then, the instance of a class without a parent exists and has its fields. */
+export function pauseInConstructor<T>(
+  type: Function,
+  newTarget: Function,
+  look: (evaluate: Evaluate) => T,
+): T {
+  return pauseOnCall(type, () => Reflect.construct(type, PLACEHOLDERS, newTarget), look);
+}
+
+/** Has a derived class add its fields to `instance`, and stops its constructor as `super()` returns. */
+export function pauseAfterSuper(type: Function, instance: object): void {
+  const parent: unknown = Object.getPrototypeOf(type);
+  function standIn() {
+    return instance;
+  }
+  Object.setPrototypeOf(type, standIn);
+  try {
+    const construct = () => Reflect.construct(type, PLACEHOLDERS);
+    // Stepping out of the stand-in may first stop in the code that initialises the fields.
+    const isInConstructor = ({ functionName }: Debugger.CallFrame) =>
+      functionName !== standIn.name && !functionName.startsWith("<instance_members");
+    pauseOnCall(standIn, construct, () => {}, isInConstructor);
+  } finally {
+    Object.setPrototypeOf(type, parent as object);
+  }
+}
+
+/** Keeps the debugger on through many pauses, which saves listing every script for each. */
+export const withManyPauses = withDebugger;
+
+function pauseOnCall<T>(
+  fn: Function,
+  call: () => unknown,
+  look: (evaluate: Evaluate) => T,
+  hasArrived: (frame: Debugger.CallFrame) => boolean = () => true,
+): T {
+  let outcome = (): T => {
+    throw new Error(`the debugger could not stop inside ${fn.name || "the function"}`);
+  };
+  function onPause({ params }: { params: Debugger.PausedEventDataType }): void {
+    const frame = params.callFrames[0]!;
+    if (!hasArrived(frame)) return post("Debugger.stepOut");
+    try {
+      const seen = look((expression, argument) => evaluateIn(frame, expression, argument));
+      outcome = () => seen;
+    } catch (error) {
+      outcome = () => {
+        throw error;
+      };
+    }
+    post("Debugger.resume", { terminateOnResume: true });
+  }
+
+  withDebugger(() => {
+    const breakpoint = post<object>("Debugger.setBreakpointOnFunctionCall", { objectId: handleOf(fn) });
+    session().on("Debugger.paused", onPause);
+    try {
+      mailbox.value = call;
+      // With a timeout, V8 ends only this evaluation when told to terminate, and not the whole program.
+      withMailbox(() => post("Runtime.evaluate", { expression: `void ${ARGUMENT}()`, timeout: 60_000 }));
+    } catch {
+      // The inspector reports the termination that we asked for as an error.
+    } finally {
+      session().off("Debugger.paused", onPause);
+      post("Debugger.removeBreakpoint", breakpoint);
+    }
+  });
+  return outcome();
+}
+
+function evaluateIn({ callFrameId }: Debugger.CallFrame, expression: string, argument: unknown): unknown {
+  mailbox.value = argument;
+  const { result, exceptionDetails } = post<Evaluation>("Debugger.evaluateOnCallFrame", {
+    callFrameId,
+    expression,
+  });
+  if (exceptionDetails) throw valueOf(result);
+  return valueOf(result);
+}

@@ -1,0 +1,63 @@
+import type { Debugger } from "node:inspector";
+import { isAbsolute } from "node:path";
+import { fileURLToPath } from "node:url";
+import { post, session, withDebugger } from "./inspector.ts";
+
+/** A piece of code that V8 has compiled: a module, a line of the REPL, a string given to `eval`. */
+export interface Script {
+  readonly id: string;
+  readonly url: string;
+  /** Absent unless it came from disk. */
+  readonly file: string | undefined;
+  readonly isModule: boolean;
+  readonly sourceMapUrl: string | undefined;
+  /** Where its text starts, by the positions that V8 reports. */
+  readonly start: { readonly line: number; readonly column: number };
+}
+
+const scripts = new Map<string, Script>();
+
+export function fileOf(url: string): string | undefined {
+  if (url.startsWith("file:")) return fileURLToPath(url);
+  return isAbsolute(url) ? url : undefined;
+}
+
+function remember({ params }: { params: Debugger.ScriptParsedEventDataType }): void {
+  if (params.url === "" || scripts.has(params.scriptId)) return;
+  scripts.set(params.scriptId, {
+    id: params.scriptId,
+    url: params.url,
+    file: fileOf(params.url),
+    isModule: params.isModule === true,
+    sourceMapUrl: params.sourceMapURL || undefined,
+    start: { line: params.startLine, column: params.startColumn },
+  });
+}
+
+/** The debugger lists every script as it starts. That takes milliseconds, so callers put it off if they can. */
+function listScripts(): void {
+  session().on("Debugger.scriptParsed", remember);
+  try {
+    withDebugger(() => {});
+  } finally {
+    session().off("Debugger.scriptParsed", remember);
+  }
+}
+
+export function scriptById(id: string): Script {
+  if (!scripts.has(id)) listScripts();
+  if (!scripts.has(id)) {
+    const start = { line: 0, column: 0 };
+    scripts.set(id, { id, url: "", file: undefined, isModule: false, sourceMapUrl: undefined, start });
+  }
+  return scripts.get(id)!;
+}
+
+/** Those compiled before any script that `scriptById` has returned, at the least, in the order of compiling. */
+export const knownScripts = (): Script[] => [...scripts.values()].sort((a, b) => Number(a.id) - Number(b.id));
+
+export function sourceOf({ id: scriptId }: Script): string {
+  return withDebugger(() =>
+    post<Debugger.GetScriptSourceReturnType>("Debugger.getScriptSource", { scriptId }),
+  ).scriptSource;
+}

@@ -1,0 +1,63 @@
+import { runInThisContext } from "node:vm";
+import type { Closure, ShippedClass } from "../../core/closure.ts";
+import { type ClosureCode, type ClosureGraph, scriptName } from "../../core/closure-graph.ts";
+import type { ClassRegistry } from "../../core/codec/classes.ts";
+import { decodeValue } from "../../core/codec/value.ts";
+import { PermanentError } from "../../core/errors.ts";
+import { ClassState } from "./class-state.ts";
+import { type ClosureHost, GraphBuilder } from "./graph-builder.ts";
+import { WorkerClasses } from "./worker-classes.ts";
+
+/** Rebuilds the closures of one context on a worker. Code is compiled once; values are new at every load. */
+export class ClosureLoader {
+  readonly #host: ClosureHost;
+  readonly #classes = new WorkerClasses((id) => this.#loadClass(id));
+  readonly #shippedClasses = new Map<number, Closure>();
+  readonly #factories = new Map<string, (id: number) => unknown>();
+  readonly #lasting = new Map<number | string, unknown>();
+  #classState = new ClassState();
+
+  constructor(host: ClosureHost) {
+    this.#host = host;
+  }
+
+  get classes(): ClassRegistry {
+    return this.#classes;
+  }
+
+  /** Starts a task: makes its plan's classes known, and forgets the state that the last task left in any class. */
+  addClasses(classes: readonly ShippedClass[]): void {
+    for (const { id, closure } of classes) this.#shippedClasses.set(id, closure);
+    this.#classState = new ClassState();
+    this.#classes.startTask();
+  }
+
+  load<T>(closure: Closure<T>): T {
+    let original: ClosureGraph | undefined;
+    return this.#build(closure, () => (original ??= decodeValue(closure.data) as ClosureGraph)) as T;
+  }
+
+  #loadClass(id: number): void {
+    const closure = this.#shippedClasses.get(id);
+    if (closure) this.#build(closure, undefined);
+    else if (!this.#classes.has(id))
+      throw new PermanentError("A record is of a class that this job did not ship");
+  }
+
+  #build({ code, data }: Closure, original: (() => ClosureGraph) | undefined): unknown {
+    if (!this.#factories.has(code)) this.#factories.set(code, compileOnDemand(JSON.parse(code)));
+    return new GraphBuilder(decodeValue(data) as ClosureGraph, {
+      host: this.#host,
+      classes: this.#classes,
+      classState: this.#classState,
+      lasting: this.#lasting,
+      factory: this.#factories.get(code)!,
+      original,
+    }).build();
+  }
+}
+
+function compileOnDemand(code: ClosureCode): (id: number) => unknown {
+  const compiled: Record<number, unknown> = {};
+  return (id) => (compiled[id] ??= runInThisContext(code[id]!, { filename: scriptName(id) }));
+}
