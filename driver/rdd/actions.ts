@@ -34,7 +34,9 @@ import { randomSeed, takeSample } from "./sampling.ts";
 import { bucketCounts, checkEdges, evenEdges, EXTENT, MOMENTS, type Stats, statsFrom } from "./statistics.ts";
 import { type FoldOf, foldOf, stepOf } from "./steps.ts";
 import { combineInTree } from "./tree.ts";
-import type { Hint, Pair } from "./types.ts";
+import type { Hint, Pair, Zero } from "./types.ts";
+
+type Adder<Total, Item> = (total: Total, item: Item) => Total;
 
 /** The methods of an RDD that run jobs. Each returns a promise, which rejects with `JobFailedError` if a job fails. */
 export abstract class RddActions<T> implements AsyncIterable<T> {
@@ -119,8 +121,12 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   }
 
   /** Adds each partition's records to a copy of `zero`, then merges those totals into one more copy. */
-  aggregate<U extends Hint>(zero: U, add: (total: U, record: T) => U, merge: (a: U, b: U) => U): Promise<U> {
-    return this.#aggregate(siteOf("aggregate"), zero, add, merge);
+  aggregate<U>(
+    zero: Zero<U>,
+    add: (total: U, record: T) => Zero<U>,
+    merge: (a: U, b: U) => Zero<U>,
+  ): Promise<U> {
+    return this.#aggregate(siteOf("aggregate"), zero as U, add as Adder<U, T>, merge as Adder<U, U>);
   }
 
   /** Like `reduce`, but the totals of many partitions are combined on the workers, in a tree of this depth. */
@@ -131,17 +137,22 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   }
 
   /** Like `aggregate`, but the totals of many partitions are merged on the workers, in a tree of this depth. */
-  async treeAggregate<U extends Hint>(
-    zero: U,
-    add: (total: U, record: T) => U,
-    merge: (a: U, b: U) => U,
+  async treeAggregate<U>(
+    zero: Zero<U>,
+    add: (total: U, record: T) => Zero<U>,
+    merge: (a: U, b: U) => Zero<U>,
     depth = 2,
   ): Promise<U> {
     const site = siteOf("treeAggregate");
     checkSynchronous(site, add, merge);
-    const start = copyValue(zero, this.engine.closures.classes);
-    const totals = await this.#foldInTree(site, { zero, add }, merge, depth);
-    return totals.length === 0 ? start : totals.reduce((a, b) => merge(a, b));
+    const start = copyValue(zero as U, this.engine.closures.classes);
+    const totals = await this.#foldInTree(
+      site,
+      { zero: start, add: add as Adder<U, T> },
+      merge as Adder<U, U>,
+      depth,
+    );
+    return totals.length === 0 ? start : totals.reduce((a, b) => merge(a, b) as U);
   }
 
   /** The least record, by itself or by `key`. Rejects if there is none. */

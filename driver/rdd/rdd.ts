@@ -26,7 +26,7 @@ import { type Partitioning, placementOf } from "./placement.ts";
 import { drawBetween, drawCopies, fractionByKey, randomSeed } from "./sampling.ts";
 import { sampleRanges, sortByKey } from "./sorting.ts";
 import { type AnyFunction, type StepKind, stepOf } from "./steps.ts";
-import { type Hint, type Pair, type Records, STORAGE_LEVELS, type StorageLevel } from "./types.ts";
+import { type Hint, type Pair, type Records, STORAGE_LEVELS, type StorageLevel, type Zero } from "./types.ts";
 
 const DEFAULT_CONCURRENCY = 16;
 const KEEPS_KEYS = { keepsKeys: true };
@@ -280,7 +280,7 @@ export class RDD<T> extends RddActions<T> {
   }
 
   /** Gathers the records into an array for each key that `fn` gives. */
-  groupBy<K extends Hint>(fn: (record: T) => K, partitions?: Partitioning<K>): RDD<[K, T[]]> {
+  groupBy<K extends Hint>(fn: (record: T) => K, partitions?: Partitioning<NoInfer<K>>): RDD<[K, T[]]> {
     const site = siteOf("groupBy");
     return this.#step(site, "keyBy", fn).#byKey(site, { kind: "group" }, partitions);
   }
@@ -317,7 +317,7 @@ export class RDD<T> extends RddActions<T> {
   reduceByKey<K, V extends Hint>(
     this: RDD<Pair<K, V>>,
     fn: (a: V, b: V) => V,
-    partitions?: Partitioning<K>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, V]> {
     return this.#reduceByKey(siteOf("reduceByKey"), fn, partitions);
   }
@@ -327,18 +327,18 @@ export class RDD<T> extends RddActions<T> {
     this: RDD<Pair<K, V>>,
     zero: V,
     fn: (a: V, b: V) => V,
-    partitions?: Partitioning<K>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, V]> {
     return this.#aggregate(siteOf("foldByKey"), { zero: { value: zero }, add: fn, merge: fn }, partitions);
   }
 
   /** Adds each key's values to a copy of `zero` in each partition, then merges those totals. */
-  aggregateByKey<K, V, U extends Hint>(
+  aggregateByKey<K, V, U>(
     this: RDD<Pair<K, V>>,
-    zero: U,
-    add: (total: U, value: V) => U,
-    merge: (a: U, b: U) => U,
-    partitions?: Partitioning<K>,
+    zero: Zero<U>,
+    add: (total: U, value: V) => Zero<U>,
+    merge: (a: U, b: U) => Zero<U>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, U]> {
     return this.#aggregate(siteOf("aggregateByKey"), { zero: { value: zero }, add, merge }, partitions);
   }
@@ -349,7 +349,7 @@ export class RDD<T> extends RddActions<T> {
     create: (value: V) => U,
     add: (total: U, value: V) => U,
     merge: (a: U, b: U) => U,
-    partitions?: Partitioning<K>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, U]> {
     const site = siteOf("combineByKey");
     checkSynchronous(site, create);
@@ -357,7 +357,7 @@ export class RDD<T> extends RddActions<T> {
   }
 
   /** Gathers each key's values into an array, which must fit in a worker's memory. To total them, `reduceByKey` is faster. */
-  groupByKey<K, V>(this: RDD<Pair<K, V>>, partitions?: Partitioning<K>): RDD<[K, V[]]> {
+  groupByKey<K, V>(this: RDD<Pair<K, V>>, partitions?: Partitioning<NoInfer<K>>): RDD<[K, V[]]> {
     return this.#byKey(siteOf("groupByKey"), { kind: "group" }, partitions);
   }
 
@@ -379,7 +379,7 @@ export class RDD<T> extends RddActions<T> {
   }
 
   /** Places the pairs by key, so that later joins and aggregations with the same partitioner need no shuffle. */
-  partitionBy<K, V>(this: RDD<Pair<K, V>>, partitioning: Partitioning<K>): RDD<[K, V]> {
+  partitionBy<K, V>(this: RDD<Pair<K, V>>, partitioning: Partitioning<NoInfer<K>>): RDD<[K, V]> {
     const site = siteOf("partitionBy");
     return this.#derive(
       site,
@@ -390,7 +390,7 @@ export class RDD<T> extends RddActions<T> {
   /** Places the pairs by key, and sorts each partition by key. */
   repartitionAndSortWithinPartitions<K, V>(
     this: RDD<Pair<K, V>>,
-    partitioning: Partitioning<K>,
+    partitioning: Partitioning<NoInfer<K>>,
     ascending = true,
   ): RDD<[K, V]> {
     const site = siteOf("repartitionAndSortWithinPartitions");
@@ -420,7 +420,7 @@ export class RDD<T> extends RddActions<T> {
   join<K, V, W>(
     this: RDD<Pair<K, V>>,
     other: RDD<Pair<K, W>>,
-    partitions?: Partitioning<K>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, [V, W]]> {
     return this.#join(siteOf("join"), "inner", other, partitions);
   }
@@ -429,7 +429,7 @@ export class RDD<T> extends RddActions<T> {
   leftOuterJoin<K, V, W>(
     this: RDD<Pair<K, V>>,
     other: RDD<Pair<K, W>>,
-    partitions?: Partitioning<K>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, [V, W | undefined]]> {
     return this.#join(siteOf("leftOuterJoin"), "left", other, partitions);
   }
@@ -438,7 +438,7 @@ export class RDD<T> extends RddActions<T> {
   rightOuterJoin<K, V, W>(
     this: RDD<Pair<K, V>>,
     other: RDD<Pair<K, W>>,
-    partitions?: Partitioning<K>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, [V | undefined, W]]> {
     return this.#join(siteOf("rightOuterJoin"), "right", other, partitions);
   }
@@ -447,7 +447,7 @@ export class RDD<T> extends RddActions<T> {
   fullOuterJoin<K, V, W>(
     this: RDD<Pair<K, V>>,
     other: RDD<Pair<K, W>>,
-    partitions?: Partitioning<K>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, [V | undefined, W | undefined]]> {
     return this.#join(siteOf("fullOuterJoin"), "full", other, partitions);
   }
@@ -456,7 +456,7 @@ export class RDD<T> extends RddActions<T> {
   cogroup<K, V, W>(
     this: RDD<Pair<K, V>>,
     other: RDD<Pair<K, W>>,
-    partitions?: Partitioning<K>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, [V[], W[]]]> {
     return this.#byKey(siteOf("cogroup"), { kind: "group" }, partitions, [other]);
   }
@@ -465,7 +465,7 @@ export class RDD<T> extends RddActions<T> {
   subtractByKey<K, V>(
     this: RDD<Pair<K, V>>,
     other: RDD<Pair<K, unknown>>,
-    partitions?: Partitioning<K>,
+    partitions?: Partitioning<NoInfer<K>>,
   ): RDD<[K, V]> {
     return this.#join(siteOf("subtractByKey"), "anti", other, partitions);
   }

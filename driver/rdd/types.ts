@@ -16,3 +16,6 @@ export const STORAGE_LEVELS = [
 
 /** Spark's names. They all mean the same here: blocks go to scratch, and workers keep what fits in memory. */
 export type StorageLevel = (typeof STORAGE_LEVELS)[number];
+
+/** Makes `[0, 0]` a pair too. With `Hint` as the bound, a zero of `0` would have the type `0`, not `number`. */
+export type Zero<T> = T | [never, never];
