@@ -19,7 +19,16 @@ import type { Command, Failure, Issue, JobRequest, JobResult, SchedulerEvent } f
 import { OutputTracker } from "./output-tracker.ts";
 import { parentsFirst } from "./parents-first.ts";
 import { Pipeline } from "./pipeline.ts";
-import { countLoss, expectedContents, type Loss, RESUBMIT_DELAY_MS, withdrawLost } from "./recovery.ts";
+import {
+  countLoss,
+  expectedContents,
+  isLoss,
+  type Loss,
+  RESUBMIT_DELAY_MS,
+  withdrawLost,
+  withdrawPaths,
+} from "./recovery.ts";
+import { deliveries, objectionTo } from "./result-delivery.ts";
 import { describeStage, StageGraph } from "./stage-graph.ts";
 import { awaitedParents, blockSizes, type Job, type Stage } from "./stage.ts";
 import { TaskPlanner } from "./task-planner.ts";
@@ -248,25 +257,20 @@ export class DagScheduler {
     if (outcome.kind === "succeeded") return this.#taskSucceeded(attempt, accepted);
     // A later attempt of the stage has taken over, and will find out for itself.
     if (attempt.taskSet.stageAttempt < stage.stageAttempt) return;
-    if (outcome.kind === "fetchFailed" || outcome.kind === "cacheLost")
-      return this.#inputLost(attempt, outcome);
+    if (isLoss(outcome)) return this.#inputLost(attempt, outcome);
     const failure = stage.state.kind === "running" && this.#tasks.retryOrGiveUp(attempt, outcome, now);
     if (failure) this.#abort(stage, failure);
   }
 
   #taskSucceeded(attempt: Attempt, accepted: readonly PartitionOutput[]): void {
     const { stage } = attempt.taskSet;
-    const limit = this.#options.maxResultBytes;
-    if (stage.kind === "result" && stage.resultBytes > limit) {
-      return this.#abort(stage, { kind: "resultTooLarge", stage, bytes: stage.resultBytes, limit });
+    if (stage.kind === "result" && accepted.length > 0) {
+      const failure = objectionTo(stage, this.#options.maxResultBytes, this.#tracker);
+      if (failure) return this.#abort(stage, failure);
+      for (const delivery of deliveries(stage, accepted)) this.#issue(delivery);
     }
-    for (const { partition, output } of accepted) {
-      this.#tasks.finishPartition(stage, partition);
-      if (stage.kind !== "result" || output.kind !== "result") continue;
-      for (const index of stage.indexes.get(partition)!) {
-        this.#issue({ kind: "deliver", jobId: stage.jobId, index, frames: output.frames });
-      }
-    }
+    for (const { partition } of accepted) this.#tasks.finishPartition(stage, partition);
+    // Whatever was out of date has still to be computed.
     this.#tasks.retry(attempt);
 
     const wasWaiting = stage.state.kind === "waiting";
@@ -304,8 +308,7 @@ export class DagScheduler {
 
   #resubmit(stage: Stage, lostPaths: ReadonlySet<string>): void {
     if (stage.state.kind !== "recovering") return;
-    for (const outputs of stage.state.suspects.values())
-      outputs.withdrawWhere(({ path }) => lostPaths.has(path));
+    withdrawPaths(stage.state.suspects, lostPaths);
     this.#rest(stage, "failed");
     this.#advance(stage);
   }

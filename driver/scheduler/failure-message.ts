@@ -1,7 +1,7 @@
 import { toTaskError } from "../../core/errors.ts";
-import type { TaskError } from "../../core/task.ts";
+import { resultTooLarge, type TaskError } from "../../core/task.ts";
 import { JobFailedError } from "../errors.ts";
-import { formatBytes, formatDuration, plural } from "../units.ts";
+import { formatDuration, plural } from "../units.ts";
 import type { Failure } from "./messages.ts";
 
 export type TaskFailure = Extract<Failure, { kind: "taskFailed" }>;
@@ -28,10 +28,7 @@ export function summarize(failure: Failure): string {
         "Check that nothing else deletes or changes files in the scratch folder."
       );
     case "resultTooLarge":
-      return (
-        `The results so far would take ${formatBytes(failure.bytes)} of the driver's memory, over its limit of ${formatBytes(failure.limit)}. ` +
-        "Use take(n) for a few records, `for await (const record of rdd)` to stream them, or saveAsTextFile and the like to write them out."
-      );
+      return resultTooLarge(failure.limit);
     case "deliveredResultChanged":
       return (
         "Lost data came back different when it was recomputed, and results from the old data have already been delivered. " +

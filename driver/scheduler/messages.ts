@@ -19,6 +19,8 @@ export interface ResultJobRequest extends JobIdentity {
    * the job fails rather than deliver one again.
    */
   readonly streaming?: boolean | undefined;
+  /** Shared by jobs that stream one node between them. One fails rather than read another version of its shuffles. */
+  readonly series?: object | undefined;
 }
 
 export interface MapStageJobRequest extends JobIdentity {
@@ -110,6 +112,6 @@ export type Failure =
           readonly waitedMs: number;
         }
       | { readonly kind: "inputsKeptVanishing"; readonly path: string; readonly stageAttempts: number }
-      | { readonly kind: "resultTooLarge"; readonly bytes: number; readonly limit: number }
+      | { readonly kind: "resultTooLarge"; readonly limit: number }
       | { readonly kind: "deliveredResultChanged" }
     ));

@@ -1,3 +1,4 @@
+import { sumOf } from "../../core/arrays.ts";
 import type { AccumulatorUpdates, BlockRef, CachedBlock, PartitionOutput } from "../../core/task.ts";
 import type { ShuffleDependency } from "../lineage/node.ts";
 import type { Issue } from "./messages.ts";
@@ -29,6 +30,7 @@ export interface Origin {
 export class OutputTracker {
   readonly #shuffles = new Map<number, Outputs<MapOutput>>();
   readonly #caches = new Map<number, Outputs<CachedCopy>>();
+  readonly #seriesStarts = new WeakMap<object, number>();
   readonly #clock: ChangeClock = { now: 0, lastChange: 0 };
   readonly #issue: Issue;
 
@@ -114,26 +116,23 @@ export class OutputTracker {
     this.#clock.now++;
     const stuck: ResultStage[] = [];
     for (const stage of stages) {
-      for (const node of stage.pipeline.nodes) {
-        const blocks = this.#caches.get(node.id);
-        blocks?.invalidate(this.#outOfDate(stage, node, blocks));
-      }
-      const partitions = this.#outOfDate(stage, stage.pipeline.root, stage.outputs);
-      if (stage.kind === "map") {
-        stage.outputs.invalidate(partitions);
-      } else {
-        for (const partition of partitions) stage.resultBytes -= stage.outputs.get(partition)!;
-        stage.outputs.withdraw(partitions);
-        if (stage.streaming && partitions.length > 0) stuck.push(stage);
-      }
+      const isOutOfDate = (node: PipelineNode) => (partition: number, publishedAt: number) =>
+        this.#changedSince(publishedAt, stage, { node, partition });
+      for (const node of stage.pipeline.nodes) this.#caches.get(node.id)?.invalidateWhere(isOutOfDate(node));
+      const withdrew = stage.outputs.invalidateWhere(isOutOfDate(stage.pipeline.root));
+      if (!withdrew || stage.kind === "map") continue;
+      stage.resultBytes = sumOf(stage.outputs.values());
+      if (stage.streaming) stuck.push(stage);
     }
     return stuck;
   }
 
-  #outOfDate(stage: Stage, node: PipelineNode, outputs: Outputs<unknown>): number[] {
-    return [...outputs.published()]
-      .filter(({ partition, publishedAt }) => this.#changedSince(publishedAt, stage, { node, partition }))
-      .map(({ partition }) => partition);
+  /** Whether a stage's results can follow those that earlier jobs of its series have delivered. */
+  continuesSeries({ series, parents }: ResultStage): boolean {
+    if (!series) return true;
+    const start = this.#seriesStarts.get(series) ?? this.#clock.now;
+    this.#seriesStarts.set(series, start);
+    return [...parents.values()].every(({ outputs }) => outputs.lastChange <= start);
   }
 
   #changedSince(time: number, stage: Stage, piece: Piece): boolean {

@@ -51,10 +51,8 @@ export class Outputs<Value> {
     return slot?.value !== undefined && slot.checksum !== checksum;
   }
 
-  *published(): Generator<{ partition: number; value: Value; publishedAt: number }> {
-    for (const [partition, { value, publishedAt }] of this.#slots) {
-      if (value !== undefined) yield { partition, value, publishedAt };
-    }
+  values(): Value[] {
+    return [...this.#slots.values()].flatMap(({ value }) => (value === undefined ? [] : [value]));
   }
 
   /** Fills a missing partition. Returns true the first time only, which is when its accumulators count. */
@@ -75,19 +73,25 @@ export class Outputs<Value> {
   }
 
   withdrawWhere(isLost: (value: Value) => boolean): void {
-    this.withdraw(
-      [...this.published()].filter(({ value }) => isLost(value)).map(({ partition }) => partition),
-    );
+    const lost = [...this.#slots].filter(([, { value }]) => value !== undefined && isLost(value));
+    this.withdraw(lost.map(([partition]) => partition));
   }
 
-  /** Withdraws published partitions that are out of date, which makes all that was computed from them so too. */
-  invalidate(partitions: readonly number[]): void {
-    this.withdraw(partitions);
-    for (const partition of partitions) {
-      const slot = this.#slots.get(partition)!;
+  /**
+   * Writes off the partitions that are out of date, which makes all that was computed from them so too. Those
+   * that are merely lost count as well, since what was computed from them stands. Returns whether any was published.
+   */
+  invalidateWhere(isOutOfDate: (partition: number, publishedAt: number) => boolean): boolean {
+    const published: number[] = [];
+    for (const [partition, slot] of this.#slots) {
+      const stands = slot.value !== undefined || slot.checksum !== undefined;
+      if (!stands || !isOutOfDate(partition, slot.publishedAt)) continue;
+      if (slot.value !== undefined) published.push(partition);
       slot.checksum = undefined;
       this.#markChanged(slot);
     }
+    this.withdraw(published);
+    return published.length > 0;
   }
 
   #markChanged(slot: Slot<Value>): void {

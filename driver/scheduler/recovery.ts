@@ -1,4 +1,4 @@
-import { cacheFolder, shuffleFolder } from "../../core/task.ts";
+import { cacheFolder, shuffleFolder, type TaskOutcome } from "../../core/task.ts";
 import type { Failure, FolderContents, OutcomeOf } from "./messages.ts";
 import type { OutputTracker } from "./output-tracker.ts";
 import type { Outputs } from "./outputs.ts";
@@ -10,6 +10,9 @@ export const RESUBMIT_DELAY_MS = 100;
 const MAX_STAGE_ATTEMPTS = 4;
 
 export type Loss = OutcomeOf<"fetchFailed" | "cacheLost">;
+
+export const isLoss = (outcome: TaskOutcome): outcome is Loss =>
+  outcome.kind === "fetchFailed" || outcome.kind === "cacheLost";
 
 /**
  * Withdraws the output that a reader could not read, and returns where it was. Returns undefined if the
@@ -56,6 +59,10 @@ function withdrawCachedInputs(stage: Stage, tracker: OutputTracker): void {
 export function expectedContents(suspects: Suspects): FolderContents[] {
   return [...suspects].map(([folder, outputs]) => ({
     folder,
-    expected: [...outputs.published()].map(({ value }) => value),
+    expected: outputs.values(),
   }));
+}
+
+export function withdrawPaths(suspects: Suspects, lostPaths: ReadonlySet<string>): void {
+  for (const outputs of suspects.values()) outputs.withdrawWhere(({ path }) => lostPaths.has(path));
 }

@@ -54,6 +54,7 @@ export class StageGraph {
       kind: "result",
       indexes,
       streaming: request.streaming ?? false,
+      series: request.series,
       outputs: this.#tracker.newResults(indexes.size),
       resultBytes: 0,
     };

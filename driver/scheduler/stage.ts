@@ -72,6 +72,7 @@ export interface ResultStage extends StageBase {
   readonly indexes: ReadonlyMap<number, readonly number[]>;
   /** Results reach the user as they come, and so can never be taken back. */
   readonly streaming: boolean;
+  readonly series: object | undefined;
   /** What each delivered result takes of the driver's memory, in bytes. */
   readonly outputs: Outputs<number>;
   resultBytes: number;
@@ -92,8 +93,7 @@ export function awaitedParents({ state }: Stage): Iterable<Stage> {
 /** The bytes in each block of a shuffle, over all its map outputs. */
 export function blockSizes(stage: MapStage): number[] {
   const sizes: number[] = [];
-  for (const { value } of stage.outputs.published()) {
-    const { offsets } = value;
+  for (const { offsets } of stage.outputs.values()) {
     for (let block = 0; block < offsets.length - 1; block++) {
       sizes[block] = (sizes[block] ?? 0) + offsets[block + 1]! - offsets[block]!;
     }

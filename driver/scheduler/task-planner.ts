@@ -1,7 +1,7 @@
 import type { Task, TaskInput } from "../../core/task.ts";
 import type { BackendInfo } from "../backends/backend.ts";
 import type { OutputTracker } from "./output-tracker.ts";
-import { type Piece, type Pipeline, trace } from "./pipeline.ts";
+import { type Piece, type Pipeline, type PipelineNode, trace } from "./pipeline.ts";
 import { type MapStage, missingPartitions, type Stage } from "./stage.ts";
 
 /** Reading this much takes long enough that the cost of an invocation no longer matters. */
@@ -132,16 +132,14 @@ export class TaskPlanner {
   }
 }
 
-/** Whether the user left the stage's partition count open, and its time is likely to follow the bytes it reads. */
+/**
+ * Whether the user left the stage's partition count open, and its time is likely to follow the bytes it reads.
+ * Only one-to-one partitions are sure to have no block in common, which one task would then cache twice.
+ */
 function sizesDecide({ nodes, hasSideEffects }: Pipeline): boolean {
-  return (
-    !hasSideEffects &&
-    nodes.every(({ parents, shuffle }) =>
-      parents.length === 0
-        ? shuffle?.sizesDecide
-        : parents.every(({ mapping }) => mapping.kind !== "coalesce" && mapping.kind !== "cycle"),
-    )
-  );
+  const qualifies = ({ parents, shuffle }: PipelineNode) =>
+    parents.length === 0 ? shuffle?.sizesDecide : parents.every(({ mapping }) => mapping.kind === "oneToOne");
+  return !hasSideEffects && nodes.every(qualifies);
 }
 
 function blocksOf({ dependency, outputs }: MapStage, partition: number) {
