@@ -29,7 +29,7 @@ test("a worker that dies is replaced, and its task retried", async () => {
 
 test("a worker that dies every time fails the job, naming the partition and the cause", async () => {
   const dying = sc.range(0, 3, 1, 3).map((n) => (n === 2 ? process.exit(7) : n));
-  await expect(dying.count()).rejects.toThrow(/exited with status 7[^]*partition 2/);
+  await expect(dying.count()).rejects.toThrow(/exited with status 7[^]*partition +2/);
 });
 
 test("a promise that can never settle fails the task rather than hang", async () => {
