@@ -28,6 +28,8 @@ export default defineConfig({
       AWS_EC2_METADATA_DISABLED: "true",
       CDK_DISABLE_CLI_TELEMETRY: "true",
       CDK_DISABLE_VERSION_CHECK: "true",
+      // Failed tasks are saved for replay here, and not in the developer's home.
+      XDG_CACHE_HOME: source(".cache"),
     },
     projects: [
       project("unit", ["test/**/*.test.ts"], ["test/{localstack,browser,slow}/**", "**/node_modules/**"]),
