@@ -1,7 +1,7 @@
-import { zeroCost } from "../backends/backend.ts";
+import { addCost, zeroCost } from "../backends/backend.ts";
 import type { ContextEvent, JobEnd, JobStart, OperatorInfo, TaskEnd } from "../events.ts";
 import type { AppSummary } from "./api.ts";
-import { addCost, StageState } from "./stage-state.ts";
+import { StageState } from "./stage-state.ts";
 
 /** A context may run for weeks. Past either limit, its oldest finished jobs are forgotten. */
 const MAX_JOBS = 1000;

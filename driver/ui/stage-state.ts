@@ -1,4 +1,4 @@
-import { type Cost, zeroCost } from "../backends/backend.ts";
+import { addCost, zeroCost } from "../backends/backend.ts";
 import type {
   EndStatus,
   ErrorInfo,
@@ -145,7 +145,3 @@ export const noWork = (): Totals => ({
 });
 
 const TOTALS = Object.keys(noWork()) as (keyof Totals)[];
-
-export function addCost(total: Cost, cost: Cost): void {
-  for (const key in total) total[key as keyof Cost] += cost[key as keyof Cost];
-}

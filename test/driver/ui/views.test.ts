@@ -81,6 +81,23 @@ test("20,000 operators fold into a chain of a few boxes that still shows the cac
   expect(boxes.slice(1).map(({ parents }) => parents)).toEqual(boxes.slice(0, -1).map(({ id }) => [id]));
 });
 
+test("the operators that one call made are drawn as one, unlike two maps on a line", () => {
+  const at = (id, name, parents) => operator(id, name, { callSite: "job.ts:1", parents });
+  const operators = [
+    at(0, "join", []),
+    at(1, "join", []),
+    at(2, "join", [0, 1]),
+    at(3, "map", [2]),
+    at(4, "map", [3]),
+  ];
+  events.runJob([stage(0, 1, { operators })]);
+  expect(view("stage", { id: 0 }).operators).toEqual([
+    at(2, "join", []),
+    at(3, "map", [2]),
+    at(4, "map", [3]),
+  ]);
+});
+
 test("a long-lived context forgets its oldest finished jobs, but not one that is running", () => {
   events.startJob([stage(0, 1)]);
   for (let id = 1; id <= 1200; id++) events.runJob([stage(id, 1)], () => ({ usd: 1 }));
