@@ -22,6 +22,9 @@ await build({
   entryPoints: present({
     index: "driver/index.ts",
     cli: "driver/cli/main.ts",
+    "run-preload": "driver/cli/run-preload.ts",
+    "run-hooks": "driver/cli/run-hooks.ts",
+    replay: "functions/replay/main.ts",
     worker: "functions/local-worker.ts",
     "empty-scratch": "driver/backends/lambda/empty-scratch-main.ts",
     "cdk/index": "cdk/index.ts",

@@ -1,0 +1,12 @@
+import { inspect } from "node:util";
+
+/** By name, since a program may have its own copy of the package. */
+export const isJobFailure = (error: unknown): error is Error =>
+  error instanceof Error && error.name === "JobFailedError";
+
+/** A failed job's error without the engine's stack, and without its cause unless that has more to tell. */
+export function describeJobFailure({ message, cause }: Error): string {
+  const details = cause === undefined ? "" : inspect(cause);
+  const isNews = details.split("\n").some((line, i) => i > 0 && !message.includes(line));
+  return isNews ? `${message.trimEnd()}\n\nCaused by ${details}` : message.trimEnd();
+}

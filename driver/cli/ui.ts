@@ -1,0 +1,15 @@
+import { existsSync } from "node:fs";
+import { startServer } from "../ui/http-server.ts";
+import { openLogs } from "../ui/log-source.ts";
+import { asUsageError, UsageError } from "./exit-codes.ts";
+import { untilStopped } from "./foreground.ts";
+
+export async function showLog(path: string, { port }: { port?: number }): Promise<void> {
+  if (!existsSync(path)) throw new UsageError(`There is no event log at ${path}`);
+  const logs = await openLogs(path);
+  const [newest] = await logs.list();
+  if (newest === undefined) throw new UsageError(`${path} holds no event logs`);
+  await logs.open(newest).catch(asUsageError);
+  const { url } = await startServer(logs, port).catch(asUsageError);
+  await untilStopped(`The web UI is at ${url} until Ctrl-C.`);
+}

@@ -1,0 +1,12 @@
+import { expect, test } from "vitest";
+import { flashover } from "../../support/command-line.ts";
+
+test("piped lines run one after another, and closures see earlier ones", async () => {
+  const input = `
+    const factor = await sc.range(3).count()
+    function scale(n) {
+      return n * factor
+    }
+    await sc.parallelize([1, 2], 1).map(scale).collect()`;
+  expect(await flashover(["shell"], { input })).toEqual({ code: 0, stdout: "[ 3, 6 ]\n", stderr: "" });
+});
