@@ -32,7 +32,7 @@ export default defineConfig({
       XDG_CACHE_HOME: source(".cache"),
     },
     projects: [
-      project("unit", ["test/**/*.test.ts"], ["test/{localstack,browser,slow}/**", "**/node_modules/**"]),
+      project("unit", ["test/**/*.test.ts"], ["test/{localstack,browser,slow,spark}/**", "**/node_modules/**"]),
       project("slow", ["test/slow/**/*.test.ts"]),
       {
         extends: true,
@@ -46,6 +46,7 @@ export default defineConfig({
           testTimeout: 300_000,
         },
       },
+      project("spark", ["test/spark/**/*.test.ts"]),
       project("browser", ["test/browser/**/*.test.ts"]),
     ],
   },
