@@ -3,7 +3,7 @@ import { RecordError, show } from "../../../core/record-error.ts";
 import type { ByteSink, FileEncoder, FormatWriter } from "../format-writer.ts";
 import { LineEncoder } from "../text/line-encoder.ts";
 import { toText } from "../text/to-text.ts";
-import { isEmptyRow } from "./empty-row.ts";
+import { inPattern, isEmptyRow } from "./delimiters.ts";
 
 type Row = Readonly<Record<string, unknown>>;
 
@@ -15,6 +15,7 @@ export class CsvWriter implements FormatWriter {
   readonly #format: CsvOutput;
   /** Also matches the other usual delimiters, so that no reader can take one of them for this file's. */
   readonly #needsQuotes: RegExp;
+  readonly #numbersNeedQuotes: boolean;
   readonly #missed = new Set<string>();
   #columns: readonly string[] | undefined;
   #known: ReadonlySet<string>;
@@ -23,9 +24,8 @@ export class CsvWriter implements FormatWriter {
     this.#format = format;
     this.#columns = format.columns;
     this.#known = new Set(format.columns);
-    this.#needsQuotes = new RegExp(
-      `["\\r\\n,;\\t|\\x${format.delimiter.charCodeAt(0).toString(16).padStart(2, "0")}]`,
-    );
+    this.#numbersNeedQuotes = /[\w.+-]/.test(format.delimiter);
+    this.#needsQuotes = new RegExp(`["\\r\\n,;\\t|${inPattern(format.delimiter)}]`);
   }
 
   open(sink: ByteSink): FileEncoder {
@@ -84,9 +84,10 @@ export class CsvWriter implements FormatWriter {
 
   #cell(value: unknown): string {
     if (value === null || value === undefined) return "";
+    const isNumber = typeof value === "number" || typeof value === "bigint";
+    if (isNumber && !this.#numbersNeedQuotes) return `${value}`;
     let text = toText(value);
-    const isNumeric = typeof value === "number" || typeof value === "bigint";
-    if (!isNumeric && this.#format.escapeFormulas && FORMULA.test(text) && !NUMBER.test(text))
+    if (!isNumber && this.#format.escapeFormulas && FORMULA.test(text) && !NUMBER.test(text))
       text = `'${text}`;
     return this.#needsQuotes.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   }

@@ -13,13 +13,14 @@ const MALFORMED =
 const UNCLOSED = 'a quote is never closed. If quotes are ordinary text, pass quoting: "none"';
 
 export async function* readCsv(source: SplitSource, format: CsvInput): AsyncGenerator<RecordBatch> {
-  const { file, delimiter, columns, preamble } = await openCsv(source, format);
+  const { file, dialect, columns, preamble } = await openCsv(source, format);
+  const { delimiter } = dialect;
   const { start, quoteStates } = source.split;
   const edges: SplitEdges =
     quoteStates && format.quoting !== "none"
       ? [recordBreakFinder(quoteStates[0], delimiter), recordBreakFinder(quoteStates[1], delimiter)]
       : LINE_EDGES;
-  const parser = new RecordParser(delimiter, format.quoting);
+  const parser = new RecordParser(dialect);
   const toRow = compileRowMaker(columns);
   const firstDataLine = start === 0 ? preamble.length + 1 : 1;
   let recordLine = 0;

@@ -1,8 +1,15 @@
 import { dsvFormat } from "d3-dsv";
 import type { CsvInput } from "../../../core/files/specs.ts";
-import { isEmptyRow } from "./empty-row.ts";
+import { inPattern, isEmptyRow } from "./delimiters.ts";
 
 const QUOTE = 0x22;
+
+export interface Dialect {
+  readonly delimiter: string;
+  readonly quoting: CsvInput["quoting"];
+  /** A space follows each delimiter, and is not part of the value. */
+  readonly spaced: boolean;
+}
 
 /**
  * Joins physical lines into records, by the same rules as quote-states.ts, and has the library split them into fields.
@@ -14,16 +21,19 @@ export class RecordParser {
   /** Whether the last record had text straight after a closing quote. */
   isMalformed = false;
   readonly #delimiter: string;
-  readonly #quoting: CsvInput["quoting"];
+  readonly #dialect: Dialect;
   readonly #library: ReturnType<typeof dsvFormat>;
-  readonly #backslashField: RegExp;
+  /** The start of a field, with its quoted part if it has one. Undefined if the dialect is the standard one. */
+  readonly #nonstandardField: RegExp | undefined;
 
-  constructor(delimiter: string, quoting: CsvInput["quoting"]) {
+  constructor(dialect: Dialect) {
+    const { delimiter, quoting, spaced } = dialect;
     this.#delimiter = delimiter;
-    this.#quoting = quoting;
+    this.#dialect = dialect;
     this.#library = dsvFormat(delimiter);
-    const hex = delimiter.charCodeAt(0).toString(16).padStart(2, "0");
-    this.#backslashField = new RegExp(String.raw`(?<=^|\x${hex})"(?:[^"\\]|\\.?|"")*"?`, "gs");
+    const quoted = quoting === "backslash" ? String.raw`"(?:[^"\\]|\\.?|"")*"?` : `"(?:[^"]|"")*"?`;
+    const pattern = `(?:^|(?<=${inPattern(delimiter)})${spaced ? " ?" : ""})(${quoted})?`;
+    this.#nonstandardField = spaced || quoting === "backslash" ? new RegExp(pattern, "gs") : undefined;
   }
 
   /** The fields of the record that this line ends: none for an empty row, and undefined if the record goes on. */
@@ -32,10 +42,9 @@ export class RecordParser {
     if (!continues) {
       this.isMalformed = false;
       if (isEmptyRow(physicalLine, this.#delimiter)) return [];
-      if (this.#quoting === "none") return physicalLine.split(this.#delimiter);
+      if (this.#dialect.quoting === "none") return physicalLine.split(this.#delimiter);
     }
-    const line =
-      this.#quoting === "backslash" ? this.#toStandardQuoting(physicalLine, continues) : physicalLine;
+    const line = this.#toStandard(physicalLine, continues);
     const record = continues ? this.unfinished + breakBefore + line : line;
     this.unfinished = this.#endsInQuotes(line, continues) ? record : "";
     return this.unfinished === "" ? this.#library.parseRows(record)[0] : undefined;
@@ -55,9 +64,13 @@ export class RecordParser {
     return inQuotes;
   }
 
-  #toStandardQuoting(line: string, startsInQuotes: boolean): string {
+  #toStandard(line: string, startsInQuotes: boolean): string {
+    if (!this.#nonstandardField) return line;
     const opening = startsInQuotes ? '"' : "";
-    const unescape = (field: string) => field.replace(/\\["\\]/g, (pair) => (pair === '\\"' ? '""' : "\\"));
-    return (opening + line).replace(this.#backslashField, unescape).slice(opening.length);
+    const rewrite = (_: string, quoted = "") =>
+      this.#dialect.quoting === "backslash"
+        ? quoted.replace(/\\["\\]/g, (pair) => (pair === '\\"' ? '""' : "\\"))
+        : quoted;
+    return (opening + line).replace(this.#nonstandardField, rewrite).slice(opening.length);
   }
 }

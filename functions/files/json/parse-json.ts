@@ -3,10 +3,12 @@ import { randomUUID } from "node:crypto";
 /** An integer needs this many digits to pass 2^53. */
 const UNSAFE_DIGITS = 16;
 
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|-?\d[\d.eE+-]*/g;
+/** A colon stays with its number, so that an unquoted key is not mistaken for a value. */
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|(?:-?\d[\d.eE+-]*|NaN|-?Infinity)(?:\s*:)?/g;
+const NOT_FINITE = /NaN|Infinity/;
 
-/** Marks the strings that stand for integers. No input can be expected to hold it. */
-const BIGINT_MARK = randomUUID();
+/** Marks the strings that stand for numbers. No input can be expected to hold it. */
+const MARK = randomUUID();
 
 const isDigit = (code: number) => code >= 0x30 && code <= 0x39;
 
@@ -22,19 +24,28 @@ export function mayHoldLargeInteger(text: string): boolean {
   return false;
 }
 
-/** `JSON.parse`, except that an integer which a number cannot be trusted with becomes a bigint. */
+/**
+ * `JSON.parse`, except that an integer which a number cannot be trusted with becomes a bigint,
+ * and that `NaN` and `Infinity`, as Python writes them, are numbers.
+ */
 export function parseExactly(text: string): unknown {
-  const rounded: unknown = JSON.parse(text);
-  if (!mayHoldLargeInteger(text)) return rounded;
-  const marked = text.replace(STRING_OR_NUMBER, (token) =>
-    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${BIGINT_MARK}${token}"` : token,
-  );
-  return marked === text ? rounded : revive(JSON.parse(marked));
+  if (!mayHoldLargeInteger(text) && !NOT_FINITE.test(text)) return JSON.parse(text);
+  const marked = text.replace(STRING_OR_NUMBER, (token) => (needsMark(token) ? `"${MARK}${token}"` : token));
+  try {
+    return revive(JSON.parse(marked));
+  } catch {
+    return JSON.parse(text); // Throws again, with positions in the user's text.
+  }
 }
 
+const needsMark = (token: string) =>
+  /^-?([1-9]\d*|NaN|Infinity)$/.test(token) && !Number.isSafeInteger(Number(token));
+
 function revive(value: unknown): unknown {
-  if (typeof value === "string")
-    return value.startsWith(BIGINT_MARK) ? BigInt(value.slice(BIGINT_MARK.length)) : value;
+  if (typeof value === "string" && value.startsWith(MARK)) {
+    const token = value.slice(MARK.length);
+    return NOT_FINITE.test(token) ? Number(token) : BigInt(token);
+  }
   if (typeof value !== "object" || value === null) return value;
   const members = value as Record<string, unknown>;
   for (const key of Object.keys(members)) members[key] = revive(members[key]);

@@ -38,6 +38,7 @@ describe("splitting", () => {
       { "a\nb": '5" disk', c: "é" },
       { "a\nb": 'x"', c: "\r" },
     ]);
+    await expectAtEverySplitSize('a, b\n1, "x, y\n2, z"\n', [{ a: "1", b: "x, y\n2, z" }]);
     await expectAtEverySplitSize("My report\n\na,b\n1,2\n", [{ a: "1", b: "2" }]);
   });
 
@@ -83,8 +84,9 @@ describe("files as people save them", () => {
     ["empty rows", "\n,\nsku,qty\n\nk7,2\n,\n \nm1,03\n\n"],
     ["trailing separators", "sku,qty,\nk7,2,\nm1,03,,\n"],
     ["spaces around names", " sku , qty\nk7,2\nm1,03\n"],
+    ["a space after each separator", 'sku, "qty"\nk7, 2\n"m1", "03"\n'],
     ["a title", "Stock report\nsku,qty\nk7,2\nm1,03\n"],
-    ["a padded title", "Stock;\nExported today;\nsku;qty\nk7;2\nm1;03\n"],
+    ["a padded title", "Stock list;\nExported today;\nsku;qty\nk7;2\nm1;03\n"],
     ["a title set off by an empty row", "Stock\n\nsku\tqty\nk7\t2\nm1\t03\n"],
   ])("%s", async (_, contents) => expect(await rowsOf(contents)).toEqual(rows));
 

@@ -92,6 +92,13 @@ describe("exact values", () => {
     ]);
   });
 
+  test("Python's NaN and Infinity are read as numbers", async () => {
+    expect(await read("json", file('{"a":NaN,"b":[-Infinity,"NaN"]}\n'))).toEqual([
+      { a: NaN, b: [-Infinity, "NaN"] },
+    ]);
+    await expect(read("json", file("{NaN:1}\n"))).rejects.toThrow("not valid JSON");
+  });
+
   test("a large integer is found at any position", () => {
     for (let pad = 0; pad < 40; pad++) {
       expect(parseExactly(`[${"7".repeat(pad % 9) || 0},${" ".repeat(pad)}9007199254740993]`)[1]).toBe(

@@ -6,3 +6,6 @@ export function isEmptyRow(line: string, delimiter: string): boolean {
   }
   return true;
 }
+
+/** An ASCII delimiter as it may stand anywhere in a regular expression. */
+export const inPattern = (delimiter: string) => `\\x${delimiter.charCodeAt(0).toString(16).padStart(2, "0")}`;

@@ -1,0 +1,74 @@
+import type { CsvInput } from "../../../core/files/specs.ts";
+import type { SplitSource } from "../split-source.ts";
+import { type Dialect, RecordParser } from "./record-parser.ts";
+
+const DELIMITERS = [",", ";", "\t", "|"];
+
+/** A row that is not empty, and the lines it lies on, from 0. */
+export interface Row {
+  readonly fields: readonly string[];
+  readonly startLine: number;
+  readonly endLine: number;
+}
+
+/** The first rows of a file, read with one delimiter. */
+export interface Sample {
+  readonly dialect: Dialect;
+  readonly rows: readonly Row[];
+  /** The commonest number of fields above one, and how many rows have it. */
+  readonly width: number;
+  readonly agreeing: number;
+}
+
+/** Reads the top of a file with the delimiter that makes the most regular table of it. */
+export function chooseSample(lines: readonly string[], format: CsvInput, source: SplitSource): Sample {
+  const declared = /^"?sep=(\p{ASCII})"?[,;\t]*$/iu.exec(lines[0] ?? "")?.[1];
+  const sample = (delimiter: string) => {
+    const take = (spaced: boolean) =>
+      takeSample(lines, declared ? 1 : 0, { delimiter, quoting: format.quoting, spaced }, format.skipRows);
+    const plain = take(false);
+    return format.quoting !== "none" && isSpaced(plain) ? take(true) : plain;
+  };
+  const known = format.delimiter ?? declared;
+  if (known) return sample(known);
+
+  const samples = DELIMITERS.map(sample);
+  const [best, second] = samples
+    .filter(
+      ({ rows, agreeing }) => agreeing > 0 && (rows[0]!.fields.length > 1 || 2 * agreeing >= rows.length),
+    )
+    .sort((a, b) => b.agreeing - a.agreeing || b.width - a.width);
+  if (!best) return samples[0]!;
+  const name = ({ dialect }: Sample) => JSON.stringify(dialect.delimiter);
+  if (second?.agreeing === best.agreeing && second.width === best.width) {
+    throw source.badFile(
+      `the delimiter could be ${name(best)} or ${name(second)}. Say which with the delimiter option`,
+    );
+  }
+  return best;
+}
+
+/** Whether the file is typed as `id, name, city`, going by its first two rows so that a title cannot decide. */
+function isSpaced({ rows }: Sample): boolean {
+  const spaced = rows.slice(0, 2).map(({ fields }) => fields.slice(1).map((field) => field.startsWith(" ")));
+  return spaced.length > 0 && spaced[0]!.every(Boolean) && spaced.every((row) => row.includes(true));
+}
+
+function takeSample(lines: readonly string[], firstLine: number, dialect: Dialect, skipRows = 0): Sample {
+  const parser = new RecordParser(dialect);
+  const rows: Row[] = [];
+  const widths = new Map<number, number>();
+  let toSkip = skipRows;
+  for (let line = firstLine, startLine = line; line < lines.length; line++) {
+    const fields = parser.parseLine(lines[line]!, "\n");
+    if (!fields) continue;
+    if (toSkip-- <= 0 && fields.length > 0) {
+      rows.push({ fields, startLine, endLine: line + 1 });
+      if (fields.length > 1 && !parser.isMalformed)
+        widths.set(fields.length, (widths.get(fields.length) ?? 0) + 1);
+    }
+    startLine = line + 1;
+  }
+  const [width, agreeing] = [...widths].sort((a, b) => b[1] - a[1])[0] ?? [1, 0];
+  return { dialect, rows, width, agreeing };
+}
