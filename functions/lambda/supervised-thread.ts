@@ -10,22 +10,20 @@ import type { ThreadData, ThreadMessage } from "./task-thread.ts";
 /** A thread that is blocked in a system call cannot end until the call returns. */
 const TERMINATE_WAIT_MS = 150;
 
-interface ThreadOptions {
-  readonly tempFolder: string;
-  readonly memoryMb: number;
-}
-
 /** Runs one task at a time on a thread, which stays warm from task to task and is replaced when it ends. */
 export class SupervisedThread {
   readonly meter = new RequestMeter();
-  readonly #options: ThreadOptions;
+  readonly #tempFolder: string;
   #worker: Worker | undefined;
   #running: { readonly output: TaskOutput; resolve(ending: Ending | Promise<Ending>): void } | undefined;
 
-  constructor(options: ThreadOptions) {
-    this.#options = options;
-    // Lambda sets these for the whole process, where they would override the thread's own limits.
-    setFlagsFromString("--max-old-space-size=0 --max-semi-space-size=0");
+  constructor({ tempFolder, memoryMb }: { tempFolder: string; memoryMb: number }) {
+    this.#tempFolder = tempFolder;
+    // Lambda starts Node with flags of its own, which would override a thread's `resourceLimits`.
+    const { semiSpaceMb, oldSpaceMb } = heapLimits(memoryMb);
+    setFlagsFromString(`--min-semi-space-size=${semiSpaceMb}`);
+    setFlagsFromString(`--max-semi-space-size=${semiSpaceMb}`);
+    setFlagsFromString(`--max-old-space-size=${oldSpaceMb}`);
     this.#worker = this.#spawn();
   }
 
@@ -48,11 +46,8 @@ export class SupervisedThread {
   }
 
   #spawn(): Worker {
-    const { semiSpaceMb, oldSpaceMb } = heapLimits(this.#options.memoryMb);
     const worker = new Worker(new URL("task-thread.mjs", import.meta.url), {
-      workerData: { tempFolder: this.#options.tempFolder, meter: this.meter.memory } satisfies ThreadData,
-      // V8 makes three semi-spaces of the young generation.
-      resourceLimits: { maxYoungGenerationSizeMb: 3 * semiSpaceMb, maxOldGenerationSizeMb: oldSpaceMb },
+      workerData: { tempFolder: this.#tempFolder, meter: this.meter.memory } satisfies ThreadData,
     });
     const whileCurrent =
       <T>(listener: (value: T) => void) =>

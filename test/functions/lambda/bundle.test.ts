@@ -1,0 +1,35 @@
+import { readdirSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { expect, test } from "vitest";
+import { BUNDLE_FOLDER } from "../../../core/lambda-protocol.ts";
+
+const files = readdirSync(BUNDLE_FOLDER, { recursive: true }).filter((file) => file.endsWith(".mjs"));
+const { metafile } = await build({
+  entryPoints: files.map((file) => join(BUNDLE_FOLDER, file)),
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  packages: "external",
+  outdir: "unused",
+  write: false,
+  metafile: true,
+});
+
+test("every file of the bundle imports only its neighbours and Node's own modules", () => {
+  const imports = Object.values(metafile.inputs).flatMap((input) => input.imports);
+  const strangers = imports.filter(({ path }) => !isBuiltin(path) && !path.startsWith(BUNDLE_FOLDER));
+  expect(strangers).toEqual([]);
+});
+
+test("a cold start loads neither the SDK nor a format library", () => {
+  const loaded = new Set(["index.mjs", "task-thread.mjs"].map((file) => `${BUNDLE_FOLDER}/${file}`));
+  for (const file of loaded) {
+    for (const { path, kind, external } of metafile.inputs[file].imports) {
+      if (kind === "import-statement" && !external) loaded.add(path);
+    }
+  }
+  expect([...loaded].reduce((bytes, file) => bytes + metafile.inputs[file].bytes, 0)).toBeLessThan(200_000);
+});
