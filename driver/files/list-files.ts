@@ -21,7 +21,7 @@ export async function listFiles(
     throw new Error(
       GLOB.test(path)
         ? `No files match ${path}`
-        : `No files found at ${path}: it does not exist, or holds only names that start with "_" or "."`,
+        : `No files found at ${path}: it does not exist, is empty, or holds only names that start with "_" or "."`,
     );
   });
   return found.flat();

@@ -26,6 +26,7 @@ export class OutputLock {
   readonly #output: string;
   readonly #file: string;
   readonly #claim: string;
+  #held = false;
   #timer: NodeJS.Timeout | undefined;
   #lastBeat: Promise<unknown> = Promise.resolve();
 
@@ -44,6 +45,7 @@ export class OutputLock {
       if (claim !== undefined && (await this.#isAbandoned(claim, signal)))
         await this.#store.delete([this.#file]);
     }
+    this.#held = true;
     const { folders } = await this.#store.list(this.#output, { recursive: false });
     for (const folder of folders)
       if (STAGING_NAME.test(nameOf(folder))) await this.#store.deleteFolder(folder);
@@ -63,6 +65,7 @@ export class OutputLock {
   }
 
   async release(): Promise<void> {
+    if (!this.#held) return;
     clearInterval(this.#timer);
     await this.#lastBeat;
     // The marker goes first, so that an attempt which finishes later still removes its own files.

@@ -12,14 +12,26 @@ export const CLOUDTRAIL: Wrapper = { open: '{"Records":[', close: "]}", repeats:
 /** The text around the records is not what the wrapper says, so no later record can be trusted. */
 export class WrapperError extends Error {}
 
+const NOTHING = -1;
+const TAB = 0x09;
 const LF = 0x0a;
+const CR = 0x0d;
 const SPACE = 0x20;
 const QUOTE = 0x22;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const OPEN_BRACKET = 0x5b;
 const BACKSLASH = 0x5c;
-const isOpening = (code: number) => code === 0x7b || code === 0x5b;
-const isClosing = (code: number) => code === 0x7d || code === 0x5d;
+const CLOSE_BRACKET = 0x5d;
+const OPEN_BRACE = 0x7b;
+const CLOSE_BRACE = 0x7d;
+
+const isWhiteSpace = (code: number) => code === SPACE || code === LF || code === CR || code === TAB;
+const isOpening = (code: number) => code === OPEN_BRACE || code === OPEN_BRACKET;
+const isClosing = (code: number) => code === CLOSE_BRACE || code === CLOSE_BRACKET;
+const precedesValue = (code: number) => code === COLON || code === COMMA || code === OPEN_BRACKET;
 const endsScalar = (code: number) =>
-  code <= SPACE || code === 0x2c || code === QUOTE || isOpening(code) || isClosing(code);
+  isWhiteSpace(code) || code === COMMA || code === QUOTE || isOpening(code) || isClosing(code);
 
 /** Finds where each JSON value ends in a stream of text, by its brackets and quotes alone. `JSON.parse` does the rest. */
 export class ValueScanner {
@@ -36,6 +48,8 @@ export class ValueScanner {
   #depth = 0;
   #inString = false;
   #escaped = false;
+  /** The last character of the current value, outside strings and white space. */
+  #last = NOTHING;
 
   constructor(wrapper?: Wrapper) {
     this.#wrapper = wrapper;
@@ -65,6 +79,7 @@ export class ValueScanner {
     this.unfinished = "";
     this.#inValue = this.#inString = this.#escaped = false;
     this.#depth = 0;
+    this.#last = NOTHING;
     onValue(value);
   }
 
@@ -100,26 +115,31 @@ export class ValueScanner {
   #findEnd(text: string, from: number): number {
     let depth = this.#depth;
     let inString = this.#inString;
+    let last = this.#last;
     let at = this.#escaped ? from + 1 : from;
     for (; at < text.length; at++) {
       const code = text.charCodeAt(at);
       if (inString) {
         if (code === BACKSLASH) at++;
         else if (code === LF)
-          return at; // No string holds one, so the value is bad. The next line may be good.
+          return at; // No string holds one: this value is bad, but the next line may be good.
         else if (code === QUOTE && depth === 0) return at + 1;
         else if (code === QUOTE) inString = false;
-      } else if (depth === 0 && (at > from || this.unfinished !== "") && endsScalar(code)) return at;
-      else if (code === QUOTE) inString = true;
+        continue;
+      }
+      if (last !== NOTHING && depth === 0 && endsScalar(code)) return at;
+      // No value can start here, so this one was cut short and the next record begins.
+      if (last !== NOTHING && code === OPEN_BRACE && !precedesValue(last)) return at;
+      if (code === QUOTE) inString = true;
       else if (isOpening(code)) depth++;
       else if (isClosing(code) && --depth <= 0) return at + 1;
       else if (code === LF) this.line++;
+      if (!isWhiteSpace(code)) last = code;
     }
+    this.#last = last;
     this.#depth = depth;
     this.#inString = inString;
     this.#escaped = at > text.length;
     return -1;
   }
 }
-
-const isWhiteSpace = (code: number) => code === SPACE || code === LF || code === 0x0d || code === 0x09;

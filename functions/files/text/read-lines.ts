@@ -25,30 +25,23 @@ export async function* lineBlocks(file: TextFile, edges = LINE_EDGES) {
   const { source } = file;
   const limit = source.input.maxRecordBytes;
   let firstLine = 1;
-  for await (const text of wholeLines(file.ownedText(edges), source)) {
-    const lines = splitLines(text);
-    if (text.length > limit) {
-      const index = lines.findIndex((line) => line.length > limit);
-      if (index >= 0) throw source.tooLarge(file.position(firstLine + index));
-    }
-    yield { text, lines, firstLine };
-    firstLine += lines.length;
-  }
-}
+  const toBlock = (text: string) => {
+    const block = { text, lines: splitLines(text), firstLine };
+    const tooLong = text.length > limit ? block.lines.findIndex((line) => line.length > limit) : -1;
+    if (tooLong >= 0) throw source.tooLarge(file.position(firstLine + tooLong));
+    firstLine += block.lines.length;
+    return block;
+  };
 
-/** Regroups text so that each piece but the last ends with a whole line break. */
-async function* wholeLines(blocks: AsyncIterable<string>, source: SplitSource): AsyncGenerator<string> {
   let rest = "";
-  for await (const block of blocks) {
+  for await (const text of file.ownedText(edges)) {
     // A CR at the very end may be half of a CRLF.
-    const end = block.lastIndexOf("\n") + 1 || block.slice(0, -1).lastIndexOf("\r") + 1;
-    if (end > 0) yield rest + block.slice(0, end);
-    rest = end > 0 ? block.slice(end) : rest + block;
-    if (end === 0 && rest.length > source.input.maxRecordBytes + 1) {
-      throw source.tooLarge(`the line that starts ${JSON.stringify(rest.slice(0, 20))}`);
-    }
+    const end = text.lastIndexOf("\n") + 1 || text.slice(0, -1).lastIndexOf("\r") + 1;
+    if (end > 0) yield toBlock(rest + text.slice(0, end));
+    rest = end > 0 ? text.slice(end) : rest + text;
+    if (rest.length > limit + "\r".length) throw source.tooLarge(file.position(firstLine));
   }
-  if (rest !== "") yield rest;
+  if (rest !== "") yield toBlock(rest);
 }
 
 function splitLines(text: string): string[] {

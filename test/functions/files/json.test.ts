@@ -77,6 +77,11 @@ describe("bad input", () => {
       await expect(read("json", file(contents), { splitBytes })).rejects.toThrow(message);
   });
 
+  test("a record that was cut short does not swallow those after it", async () => {
+    const result = await readSkipping("json", file('{\n"a":1\n}{"a":2{"a":3}{"a":"4\n{\n"a":5}'));
+    expect(result).toMatchObject({ records: [{ a: 1 }, { a: 3 }, { a: 5 }], count: 2 });
+  });
+
   test("skipping keeps every good record, even after a bad first line", async () => {
     const result = await readSkipping("json", file('{"a":\n{"a":1}\nnope\n{"a":2}{bad}{"a":3}\n'));
     expect(result).toMatchObject({ records: [{ a: 1 }, { a: 2 }, { a: 3 }], count: 3 });

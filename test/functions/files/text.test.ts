@@ -68,7 +68,7 @@ describe("splitting", () => {
 
   test("a line over the limit is refused, even when skipping", async () => {
     await expect(readSkipping("text", file("x".repeat(200_000)), { maxRecordBytes: 1000 })).rejects.toThrow(
-      /in\.txt: the line that starts "x+" is larger than 1000 bytes.*maxRecordBytes/,
+      /in\.txt: line 1 is larger than 1000 bytes.*maxRecordBytes/,
     );
     await expect(read("text", file("ok\ntoo long\n"), { maxRecordBytes: 5 })).rejects.toThrow(
       "line 2 is larger",
