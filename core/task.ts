@@ -117,6 +117,8 @@ export type TaskOutcome =
 export interface TaskMetrics {
   runMs: number;
   inputBytes: number;
+  /** What the compressed part of the input grew to. */
+  unpackedBytes: number;
   inputRecords: number;
   shuffleReadBytes: number;
   shuffleWriteBytes: number;
@@ -132,6 +134,7 @@ export interface TaskMetrics {
 export const emptyMetrics = (): TaskMetrics => ({
   runMs: 0,
   inputBytes: 0,
+  unpackedBytes: 0,
   inputRecords: 0,
   shuffleReadBytes: 0,
   shuffleWriteBytes: 0,

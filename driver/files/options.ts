@@ -14,7 +14,7 @@ export interface ReadOptions {
   readonly maxSkipped?: number | undefined;
   /** Called in place of the warning, after each action that skipped something new. */
   readonly onSkipped?: ((report: SkipReport) => void) | undefined;
-  /** A larger record fails the job rather than fill a worker's memory. @default 128 MiB */
+  /** A larger record fails the job. By default 128 MiB, or an eighth of a worker's memory if that is less. */
   readonly maxRecordBytes?: number | undefined;
 }
 

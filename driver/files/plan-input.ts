@@ -13,7 +13,8 @@ import { planCsv } from "./plan-csv.ts";
 import { type InputFile, planSplits } from "./plan-splits.ts";
 import { trackSkips } from "./track-skips.ts";
 
-const MAX_RECORD_BYTES = 128 << 20;
+/** A record exists several times over while it is decoded and parsed. */
+const defaultRecordLimit = (memoryMb: number) => Math.floor(Math.min(128, memoryMb / 8) * 2 ** 20);
 
 type AnyReadOptions = JsonFileOptions & CsvFileOptions & ParquetFileOptions & ObjectFileOptions;
 
@@ -47,7 +48,12 @@ export async function planInput(
       ? await mapConcurrently(wanted, COPIES_AT_ONCE, (file) => stage(file, host))
       : wanted;
 
-  const { minPartitions, splitBytes, withPath = false, maxRecordBytes = MAX_RECORD_BYTES } = options;
+  const {
+    minPartitions,
+    splitBytes,
+    withPath = false,
+    maxRecordBytes = defaultRecordLimit(host.info.memoryMb),
+  } = options;
   const partitions = planSplits(
     reachable,
     { splittable: isSplittable(format), minPartitions, splitBytes },

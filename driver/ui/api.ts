@@ -88,7 +88,7 @@ export interface StageRow {
   readonly cost: Cost;
 }
 
-export type Totals = Omit<TaskMetrics, "peakMemoryBytes" | "gets" | "puts">;
+export type Totals = Omit<TaskMetrics, "unpackedBytes" | "peakMemoryBytes" | "gets" | "puts">;
 
 export interface JobsView {
   readonly jobs: Page<JobRow>;

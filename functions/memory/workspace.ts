@@ -24,7 +24,7 @@ export class Workspace {
    * harmless while all the input so far would fit in memory, and from then on such strings are copied.
    */
   hold<T>(value: T): T {
-    return this.#metrics.inputBytes > this.limit ? detach(value) : value;
+    return this.#metrics.inputBytes + this.#metrics.unpackedBytes > this.limit ? detach(value) : value;
   }
 
   openSpillFile(): SpillFile {

@@ -52,7 +52,7 @@ export async function readPartitions(
     { format, path, options },
     {
       store,
-      info: { kind: "local", parallelism: 2 },
+      info: { kind: "local", parallelism: 2, memoryMb: 1024 },
       scan,
       accumulator: (value, add) => ({ value, add: (added) => add(value, added) }),
       afterAction: (check) => checks.push(check),

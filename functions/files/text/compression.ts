@@ -47,6 +47,7 @@ export async function* decompress(source: SplitSource, compression: Compression,
   let failure: Error | undefined;
   const decoder = await compression.open((bytes) => {
     unpacked += bytes.length;
+    source.scope.metrics.unpackedBytes += bytes.length;
     output.push(bytes);
   });
   const attempt = async (step: () => unknown) => {

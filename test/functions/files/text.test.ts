@@ -91,7 +91,9 @@ describe("compression", () => {
   test.each(Object.entries(members))(
     "every member of a %s file is read, whatever its name",
     async (_, parts) => {
-      await expectAtEverySplitSize(bytes(...parts), ["one", "two"]);
+      for (const minPartitions of [1, 3]) {
+        expect(await read("text", file(bytes(...parts)), { minPartitions })).toEqual(["one", "two"]);
+      }
     },
   );
 
