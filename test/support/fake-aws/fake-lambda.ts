@@ -34,6 +34,8 @@ export interface Invocation {
   coldStart?: boolean;
   /** Undefined while it runs. */
   ending?: Ending | "replyTooLarge";
+  /** JSON: what the handler returned, or how it failed. */
+  reply?: string;
   durationMs?: number;
 }
 
@@ -64,7 +66,7 @@ export class FakeLambda {
   #bundleCopied = false;
   #stopped = false;
   /** By the access key that each signs with. */
-  #sandboxes = new Map<string, { sandbox: Sandbox; invocation: string | undefined }>();
+  #sandboxes = new Map<string, { sandbox: Sandbox; busy: boolean; invocation?: string }>();
   #waitingForSandbox: (() => void)[] = [];
 
   /** `awsEnv` is how a sandbox reaches S3. */
@@ -77,7 +79,7 @@ export class FakeLambda {
     return `arn:aws:lambda:${this.#awsEnv.AWS_REGION}:${ACCOUNT}:function:${this.settings.name}`;
   }
 
-  /** The invocation that is running with this access key, if any. */
+  /** The latest invocation to have run with this access key, if any. */
   invocationOf(accessKey: string): string | undefined {
     return this.#sandboxes.get(accessKey)?.invocation;
   }
@@ -173,12 +175,12 @@ export class FakeLambda {
       invocation.payload,
       this.settings.timeoutSeconds,
     );
-    slot.invocation = undefined;
+    slot.busy = false;
     this.running--;
     this.#waitingForSandbox.shift()?.();
 
     const tooLarge = Buffer.byteLength(payload) > MAX_PAYLOAD_BYTES;
-    Object.assign(invocation, { ending: tooLarge ? "replyTooLarge" : ending, durationMs });
+    Object.assign(invocation, { ending: tooLarge ? "replyTooLarge" : ending, reply: payload, durationMs });
     return {
       headers: {
         "x-amzn-requestid": invocation.id,
@@ -198,10 +200,10 @@ export class FakeLambda {
     for (;;) {
       if (this.#stopped) throw new ServiceError(500, "ServiceException");
       const alive = [...this.#sandboxes.values()].filter(({ sandbox }) => sandbox.alive);
-      const warm = alive.find((slot) => slot.invocation === undefined);
+      const warm = alive.find(({ busy }) => !busy);
       if (warm || alive.length < this.settings.sandboxes) {
         invocation.coldStart = !warm;
-        return Object.assign(warm ?? this.#startSandbox(), { invocation: invocation.id });
+        return Object.assign(warm ?? this.#startSandbox(), { busy: true, invocation: invocation.id });
       }
       await new Promise<void>((resolve) => this.#waitingForSandbox.push(resolve));
     }
@@ -231,7 +233,7 @@ export class FakeLambda {
         LAMBDA_TASK_ROOT: join(handlerFile, ".."),
       },
     });
-    const slot = { sandbox, invocation: undefined };
+    const slot = { sandbox, busy: false };
     this.#sandboxes.set(accessKey, slot);
     return slot;
   }

@@ -1,0 +1,79 @@
+import { expect, test } from "vitest";
+import { POLL_INTERVAL_MS } from "../../core/lambda-protocol.ts";
+import { runShuffle } from "../support/counted-shuffle.ts";
+import { billedRequests } from "../support/fake-aws/fake-aws.ts";
+import { useFakeAws, useLambdaContext } from "../support/lambda-context.ts";
+
+const UNHARMED = { kind: "delay", ms: 0 };
+
+const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
+
+// A long invocation polls for its allowance, and may reply while a poll is on its way, so the two sides can differ
+// by the polls. No invocation here lasts that long unless the machine is overloaded.
+const isPoll = ({ operation, path }) => operation === "GetObject" && path.endsWith("/allowances.json");
+const mostPolls = (aws) =>
+  sum(aws.lambda.invocations, ({ durationMs = 0 }) => Math.floor(durationMs / POLL_INTERVAL_MS));
+const served = (aws, when) =>
+  billedRequests(aws.requests.filter((request) => !isPoll(request) && when(request)));
+
+function expectBetween(value, least, slack) {
+  expect(value).toBeGreaterThanOrEqual(least);
+  expect(value).toBeLessThanOrEqual(least + slack);
+}
+
+async function setUp() {
+  const aws = await useFakeAws({ parallelism: 3 });
+  aws.faults.add({ when: isPoll, fault: UNHARMED });
+  // A twin that is cancelled may have counted a request that it never got to send.
+  return { aws, ...useLambdaContext({ speculation: false, maxTaskAttempts: 10 }) };
+}
+
+test("with one request in ten going wrong, 200 tasks shuffle exactly, and each reply's counts are the server's", async () => {
+  const { aws, sc, tasks } = await setUp();
+  aws.faults.addRandom({ rate: 0.1, seed: 1, stallMs: 30 });
+
+  const { actual, expected } = await runShuffle(sc, { mappers: 197, reducers: 3 });
+  expect(actual).toEqual(expected);
+  expect(tasks.filter(({ accepted }) => accepted)).toHaveLength(200);
+  expect(aws.requests.filter(({ fault }) => fault).length).toBeGreaterThan(60);
+
+  const replies = aws.lambda.invocations
+    .filter(({ request }) => request.replied)
+    .map(({ id, reply }) => ({
+      told: JSON.parse(reply).usage,
+      seen: served(aws, ({ invocation }) => invocation === id),
+    }));
+  for (const { told, seen } of replies) {
+    expect(told.puts).toBe(seen.puts);
+    expectBetween(told.gets, seen.gets, mostPolls(aws));
+  }
+
+  // An invocation that was not throttled may have run, whatever became of its reply.
+  const { cost } = sc.jobs[0];
+  expect(cost.invocations).toBe(aws.requestsFor("Invoke").filter(({ fault }) => fault !== "throttle").length);
+
+  // To the replies, the report adds an estimate for each silent attempt, and the driver's own requests.
+  const silent = tasks.filter(({ worker }) => worker === undefined);
+  expect(sum(silent, ({ cost }) => cost.invocations)).toBe(cost.invocations - replies.length);
+  const driver = served(aws, ({ invocation }) => invocation === undefined);
+  for (const kind of ["gets", "puts"]) {
+    const estimated = sum(silent, ({ cost }) => cost[kind]);
+    expectBetween(
+      cost[kind] - estimated,
+      sum(replies, ({ told }) => told[kind]),
+      driver[kind],
+    );
+  }
+});
+
+test("when every invocation replies, a job's cost is the server's count however S3 misbehaves", async () => {
+  const { aws, sc } = await setUp();
+  aws.faults.add({ operation: "Invoke", fault: UNHARMED });
+  aws.faults.addRandom({ rate: 0.2, seed: 2, stallMs: 30 });
+
+  const { actual, expected } = await runShuffle(sc, { mappers: 10, reducers: 4 });
+  expect(actual).toEqual(expected);
+  const { gets, puts } = served(aws, () => true);
+  expect(sc.jobs[0].cost).toMatchObject({ invocations: 14, puts });
+  expectBetween(sc.jobs[0].cost.gets, gets, mostPolls(aws));
+});
