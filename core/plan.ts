@@ -44,6 +44,8 @@ export type Operator =
   | { readonly kind: "readShuffle" }
   /** The records of every parent partition in turn: union, coalesce and pruning. */
   | { readonly kind: "concat" }
+  /** Passes records on, and drops what computing them adds to accumulators: another job of the action counts that. */
+  | { readonly kind: "uncounted" }
   | { readonly kind: "limit"; readonly count: number }
   /** `fn` takes the partition's index, then one iterable per parent. */
   | { readonly kind: "mapPartitions"; readonly fn: Closure<UserFunction> }

@@ -6,7 +6,7 @@ import type { Site } from "./call-site.ts";
 import type { ClosureShipper } from "./closures/closure-shipper.ts";
 import { JobCancelledError } from "./errors.ts";
 import type { LineageNode, ShuffleDependency } from "./lineage/node.ts";
-import { ancestry } from "./lineage/nodes.ts";
+import { ancestry, pipedNode } from "./lineage/nodes.ts";
 import type { Scheduler } from "./scheduler/scheduler.ts";
 import type { ScratchKeeper } from "./scratch-keeper.ts";
 import type { SharedValues } from "./shared/shared-values.ts";
@@ -28,6 +28,8 @@ export interface JobOptions {
   /** What to list the job under, if not the action. */
   readonly site?: Site;
   readonly id?: number;
+  /** Shared by jobs that between them stream one RDD, and so must all see one version of its shuffles. */
+  readonly series?: object;
   readonly partitions?: readonly number[] | undefined;
 }
 
@@ -50,6 +52,11 @@ export class Action {
     await this.#submit(node, options, false, (index, frames) => (results[index] = frames));
     // Each partition's bytes are let go as soon as they are decoded.
     return results.map((frames, index) => (delete results[index], this.decode(frames) as T[]));
+  }
+
+  /** Like `collect`, for a job that only looks ahead at records which another will compute again and count. */
+  survey<T = unknown>(node: LineageNode, options: JobOptions = {}): Promise<T[][]> {
+    return this.collect(pipedNode(node, { kind: "uncounted" }, [node]), options);
   }
 
   /** Runs a job and hands over each partition as it ends. */
@@ -83,7 +90,7 @@ export class Action {
     const { scheduler, newJobId } = this.services;
     const { site = this.site, partitions = indexesBelow(node.numPartitions) } = options;
     await this.#cancellable(options.id ?? newJobId(), (id) =>
-      scheduler.submitJob({ id, node, partitions, ...site, onResult, streaming }),
+      scheduler.submitJob({ id, node, partitions, ...site, onResult, streaming, series: options.series }),
     );
     for (const ancestor of ancestry(node)) for (const check of ancestor.input?.checks ?? []) check();
   }

@@ -49,7 +49,10 @@ const LAMBDA_SLICES = { least: 8, most: 1000, records: 1e6 };
 /** The way in: it makes RDDs, and runs their jobs on local workers or on Lambda. */
 export class Context implements AsyncDisposable {
   /** @internal */
-  readonly [DRIVER_ONLY] = "the Context";
+  get [DRIVER_ONLY](): string {
+    return "the Context";
+  }
+
   readonly #engine: Engine;
   /** Jobs from `submitJob`, which have an id before the scheduler knows of them. */
   readonly #submitted = new Map<number, AbortController>();

@@ -25,7 +25,10 @@ const warn = (message: string) => void process.stderr.write(`flashover: ${messag
 
 /** What stands behind a `Context`: it starts the backend and the scheduler, runs actions, and stops it all again. */
 export class Engine {
-  readonly [DRIVER_ONLY] = "the Context";
+  get [DRIVER_ONLY](): string {
+    return "the Context";
+  }
+
   readonly id = randomUUID().replaceAll("-", "").slice(0, 16);
   readonly settings: Settings;
   readonly events = new EventBus();

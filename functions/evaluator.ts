@@ -125,6 +125,9 @@ export class Evaluator {
       case "concat":
         for (const input of run.inputs) await input(sinkInto(run.out));
         return;
+      case "uncounted":
+        await attempt.warm.accumulators.during(() => run.inputs[0]!(sinkInto(run.out)));
+        return;
       case "limit":
         return limit(run, operator.count);
       case "mapPartitions":

@@ -36,8 +36,4 @@ export class TaskAttempt implements TaskScope {
   load<T>(closure: Closure<T>): T {
     return this.warm.loader.load(closure);
   }
-
-  accumulate(id: string, value: unknown): void {
-    this.warm.accumulate(id, value);
-  }
 }

@@ -11,8 +11,6 @@ export interface TaskScope {
   readonly metrics: TaskMetrics;
   /** Rebuilds a shipped value for this attempt. */
   load<T>(closure: Closure<T>): T;
-  /** Adds to an accumulator that the plan's `needs` list. Like a user's, it counts exactly once. */
-  accumulate(id: string, value: unknown): void;
 }
 
 /** Some thousands of records, at most about a megabyte of input. */

@@ -5,15 +5,6 @@ import { build } from "esbuild";
 const present = (entries) =>
   Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
 const forNode = { bundle: true, platform: "node", format: "esm", target: "node20.19", logLevel: "warning" };
-forNode.plugins = [
-  {
-    name: "modules-still-to-come",
-    setup: (bundler) =>
-      bundler.onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir }) =>
-        existsSync(`${resolveDir}/${path}`) ? undefined : { external: true },
-      ),
-  },
-];
 
 for (const folder of ["dist/chunks", "dist/lambda"]) rmSync(folder, { recursive: true, force: true });
 

@@ -32,7 +32,7 @@ import {
 import { aggregateByKey } from "./keyed.ts";
 import { randomSeed, takeSample } from "./sampling.ts";
 import { bucketCounts, checkEdges, evenEdges, EXTENT, MOMENTS, type Stats, statsFrom } from "./statistics.ts";
-import { type FoldOf, foldOf, stepOf } from "./steps.ts";
+import { type FoldOf, foldOf, stepOf, surveyPartitions } from "./steps.ts";
 import { combineInTree } from "./tree.ts";
 import type { Hint, Pair, Zero } from "./types.ts";
 
@@ -41,7 +41,10 @@ type Adder<Total, Item> = (total: Total, item: Item) => Total;
 /** The methods of an RDD that run jobs. Each returns a promise, which rejects with `JobFailedError` if a job fails. */
 export abstract class RddActions<T> implements AsyncIterable<T> {
   /** @internal */
-  readonly [DRIVER_ONLY] = "an RDD";
+  get [DRIVER_ONLY](): string {
+    return "an RDD";
+  }
+
   /** @internal */
   readonly engine: Engine;
   /** @internal */
@@ -224,9 +227,9 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
     const count = Array.isArray(buckets)
       ? undefined
       : checkInteger(site, "the number of buckets", buckets, 1);
-    const edges = count
-      ? evenEdges(site, await this.#fold(site, EXTENT), count)
-      : checkEdges(site, buckets as number[]);
+    const extents = () =>
+      this.perform(site, ({ node }, action) => surveyPartitions<typeof EXTENT.zero>(node, EXTENT, action));
+    const edges = count ? evenEdges(site, await extents(), count) : checkEdges(site, buckets as number[]);
     const parts = await this.#fold(site, bucketCounts(edges));
     return [edges, edges.slice(1).map((_, bucket) => sumOf(parts.map((counts) => counts[bucket]!)))];
   }

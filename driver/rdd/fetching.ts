@@ -49,9 +49,10 @@ export async function* iterate<T>(engine: Engine, lineage: Lineage, site: Site):
   }));
   const window = Math.min(MAX_PARTITIONS_AHEAD, action.services.info.parallelism);
   const ahead: { frames: Promise<Uint8Array>; controller: AbortController }[] = [];
+  const series = {};
   function start(partition: number): void {
     const controller = new AbortController();
-    const frames = engine.perform(site, (job) => framesOf(node, partition, job), controller);
+    const frames = engine.perform(site, (job) => framesOf(node, partition, series, job), controller);
     // A failure is reported when the partition's turn comes.
     frames.catch(() => {});
     ahead.push({ frames, controller });
@@ -66,9 +67,14 @@ export async function* iterate<T>(engine: Engine, lineage: Lineage, site: Site):
   }
 }
 
-async function framesOf(node: LineageNode, partition: number, action: Action): Promise<Uint8Array> {
+async function framesOf(
+  node: LineageNode,
+  partition: number,
+  series: object,
+  action: Action,
+): Promise<Uint8Array> {
   let result: Uint8Array | undefined;
-  await action.stream(node, { partitions: [partition] }, (_, frames) => (result = frames));
+  await action.stream(node, { partitions: [partition], series }, (_, frames) => (result = frames));
   return result!;
 }
 

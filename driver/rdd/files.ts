@@ -22,10 +22,14 @@ export function fromFiles(site: Site, request: InputRequest): Build {
 
 export async function saveFiles(node: LineageNode, request: SaveRequest, action: Action): Promise<void> {
   const { save } = await import("../files/save.ts");
+  let passes = 0;
   const job: Parameters<typeof save>[1] = {
     inputFiles: [...ancestry(node)].flatMap(({ input }) => input?.files ?? []),
-    write: async (output) =>
-      (await action.collect(pipedNode(action.site, { kind: "writeFiles", output }, [node]))).flat(),
+    async write(output) {
+      const writer = pipedNode(action.site, { kind: "writeFiles", output }, [node]);
+      // A format may need a second pass, once the first has found the columns.
+      return (await (passes++ === 0 ? action.collect(writer) : action.survey(writer))).flat();
+    },
   };
   await save(request, job, hostFor(action, action.site, []));
 }

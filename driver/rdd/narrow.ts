@@ -11,7 +11,7 @@ import type { Dependency } from "../lineage/node.ts";
 import { newNode, pipedNode, prunedNode } from "../lineage/nodes.ts";
 import { COUNT } from "./folds.ts";
 import { samePlacement, shuffle } from "./placement.ts";
-import { foldPartitions, stepOf } from "./steps.ts";
+import { surveyPartitions, stepOf } from "./steps.ts";
 
 export interface Traits {
   /** Keys stay in their partitions, so the partitioner still holds. */
@@ -115,7 +115,10 @@ export function zipWithIndex(site: Site): Build {
     const starts = [0];
     if (node.numPartitions > 1) {
       const allButLast = indexesBelow(node.numPartitions - 1);
-      for (const count of await foldPartitions<number>(node, COUNT, action, { site, partitions: allButLast }))
+      for (const count of await surveyPartitions<number>(node, COUNT, action, {
+        site,
+        partitions: allButLast,
+      }))
         starts.push(starts.at(-1)! + count);
     }
     return piped(site, stepOf(site, "map", numbering(starts, 1), action.services.closures, true))(

@@ -7,7 +7,7 @@ import type { Action } from "../action.ts";
 import type { LineageNode } from "../lineage/node.ts";
 import { pipedNode } from "../lineage/nodes.ts";
 import { COUNT } from "./folds.ts";
-import { foldPartitions, stepOf } from "./steps.ts";
+import { surveyPartitions, stepOf } from "./steps.ts";
 
 export const randomSeed = () => Math.floor(Math.random() * 2 ** 31);
 
@@ -58,7 +58,8 @@ export async function takeSample<T>(
 ): Promise<T[]> {
   if (size === 0) return [];
   const starts = [0];
-  for (const count of await foldPartitions<number>(node, COUNT, action)) starts.push(starts.at(-1)! + count);
+  for (const count of await surveyPartitions<number>(node, COUNT, action))
+    starts.push(starts.at(-1)! + count);
   const positions = choosePositions(starts.at(-1)!, withReplacement, size, seededRandom(seed, 0));
   const wanted = new Set(positions);
   const pick = (partition: number) => {

@@ -10,7 +10,7 @@ import type { LineageNode } from "../lineage/node.ts";
 import { pipedNode } from "../lineage/nodes.ts";
 import { byKey } from "./keyed.ts";
 import { placementOf } from "./placement.ts";
-import { type FoldOf, foldPartitions } from "./steps.ts";
+import { type FoldOf, surveyPartitions } from "./steps.ts";
 
 const SAMPLES_PER_RANGE = 100;
 const MAX_SAMPLES = 1_000_000;
@@ -52,7 +52,7 @@ export async function sampleRanges<K>(
     MIN_SAMPLES_PER_PARTITION,
     Math.ceil(Math.min(MAX_SAMPLES, SAMPLES_PER_RANGE * ranges) / pairs.numPartitions),
   );
-  const samples = await foldPartitions<Sample>(
+  const samples = await surveyPartitions<Sample>(
     pipedNode(site, { kind: "keys" }, [pairs]),
     reservoir(size),
     action,

@@ -39,8 +39,8 @@ export const foldOf = <T, Total, Result>(
   fold: closures.capture(fold as Fold, site),
 });
 
-/** Runs a job that folds each partition, and returns the results in order. */
-export async function foldPartitions<Result>(
+/** Runs a first pass that folds each partition, and returns the results in order. */
+export async function surveyPartitions<Result>(
   node: LineageNode,
   fold: FoldOf<never, unknown, unknown>,
   action: Action,
@@ -48,7 +48,7 @@ export async function foldPartitions<Result>(
 ): Promise<Result[]> {
   const site = options.site ?? action.site;
   return joinArrays(
-    await action.collect<Result>(
+    await action.survey<Result>(
       pipedNode(site, foldOf(site, fold, action.services.closures), [node]),
       options,
     ),

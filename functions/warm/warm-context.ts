@@ -42,10 +42,6 @@ export class WarmContext {
     this.loader.addClasses(classes);
   }
 
-  accumulate(id: string, value: unknown): void {
-    (this.#handles.get(id) as { add(value: unknown): void }).add(value);
-  }
-
   async dispose(): Promise<void> {
     const failures = (
       await Promise.allSettled(this.#disposals.splice(0).map(async (dispose) => dispose()))

@@ -201,6 +201,18 @@ describe("only what is needed is computed", () => {
   });
 });
 
+test.each([
+  ["sortBy", (rdd) => rdd.sortBy((n) => n).collect()],
+  ["zipWithIndex", (rdd) => rdd.zipWithIndex().collect()],
+  ["takeSample", (rdd) => rdd.takeSample(false, 2)],
+  ["histogram", (rdd) => rdd.histogram(2)],
+  ["saveAsParquetFile", (rdd) => rdd.map((n) => ({ n })).saveAsParquetFile(join(folder, "parquet"))],
+])("an accumulator counts once although %s takes two passes", async (_, act) => {
+  const seen = sc.accumulator(0);
+  await act(sc.range(0, 10, 1, 3).map((n) => (seen.add(1), n)));
+  expect(seen.value).toBe(10);
+});
+
 describe("functions that wait", () => {
   test("foreach waits for a promise from a function that is not async", async () => {
     const done = sc.accumulator(0);
