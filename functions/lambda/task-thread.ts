@@ -46,7 +46,7 @@ let printableChars = 0;
 // A thread's own streams flush only when it is idle, so a task that never is would lose what it printed.
 for (const stream of ["stdout", "stderr"] as const) {
   const decoder = new StringDecoder();
-  const value = new Writable({
+  const sink = new Writable({
     write(chunk: Buffer, _encoding, done) {
       if (printableChars >= 0) {
         const whole = decoder.write(chunk);
@@ -57,7 +57,7 @@ for (const stream of ["stdout", "stderr"] as const) {
       done();
     },
   });
-  Object.defineProperty(process, stream, { value });
+  process[stream].write = sink.write.bind(sink) as Writable["write"];
 }
 
 // A failure here ends the thread, and the handler reports it.
