@@ -33,6 +33,11 @@ export interface LambdaBackendOptions {
   log(message: string): void;
 }
 
+interface Bundle {
+  readonly modules: readonly string[];
+  readonly path?: string;
+}
+
 interface Session {
   readonly info: BackendInfo;
   readonly launcher: TaskLauncher;
@@ -41,8 +46,9 @@ interface Session {
 /** Runs each task attempt as an invocation of a deployed function. */
 export class LambdaBackend implements Backend {
   readonly #options: LambdaBackendOptions;
-  readonly #bundles = new Map<string, Promise<string>>();
+
   readonly #running = new Set<Promise<unknown>>();
+  #bundle = Promise.resolve<Bundle>({ modules: [] });
   #session: Promise<Session> | undefined;
   /** Set while there is scratch to empty. */
   #launcher: TaskLauncher | undefined;
@@ -56,16 +62,19 @@ export class LambdaBackend implements Backend {
     return (await this.#open()).info;
   }
 
+  /**
+   * Each bundle holds every module so far. A worker then needs only one, and so has one copy of whatever
+   * state a package keeps, as it would on disk.
+   */
   async shipModules(modules: readonly string[]): Promise<string | undefined> {
     if (modules.length === 0) return undefined;
-    const sorted = [...new Set(modules)].sort();
-    const key = JSON.stringify(sorted);
-    let bundle = this.#bundles.get(key);
-    if (!bundle) {
-      this.#bundles.set(key, (bundle = this.#track(this.#upload(sorted))));
-      bundle.catch(() => this.#bundles.delete(key));
-    }
-    return bundle;
+    const earlier = this.#bundle;
+    const extended = earlier.then((bundle) => {
+      const all = [...new Set([...bundle.modules, ...modules])].sort();
+      return all.length === bundle.modules.length ? bundle : this.#upload(all);
+    });
+    this.#bundle = extended.catch(() => earlier);
+    return (await this.#track(extended)).path;
   }
 
   run(task: Task, { signal }: RunOptions): Promise<TaskReport> {
@@ -120,12 +129,12 @@ export class LambdaBackend implements Backend {
     return { info, launcher };
   }
 
-  async #upload(modules: readonly string[]): Promise<string> {
+  async #upload(modules: readonly string[]): Promise<Bundle> {
     const [{ info }, { bundleModules }] = await Promise.all([this.#open(), import("./module-bundle.ts")]);
     const code = await bundleModules(modules);
     const path = `${info.scratch.code}/modules/${createHash("sha256").update(code).digest("hex")}.cjs`;
     await this.#options.store.put(path, Buffer.from(code));
-    return path;
+    return { modules, path };
   }
 
   /** `stop` must outwait everything that writes to scratch. */

@@ -1,4 +1,6 @@
 // Starting, and invocations that never reach a task. Jobs are in jobs.test.ts.
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { PROTOCOL_VERSION, STACK_VARIABLES } from "../../../../core/lambda-protocol.ts";
 import { Storage } from "../../../../core/store/storage.ts";
@@ -157,6 +159,23 @@ describe("an invocation that fails", () => {
       cost: { invocations: 0 },
     });
   });
+});
+
+test("modules are uploaded when a new one is needed, and one that is refused spoils nothing", async () => {
+  const aws = await useFakeAws();
+  const { backend } = createBackend();
+  const [chunk, sum] = ["lodash/chunk", "lodash/sum"].map((name) =>
+    createRequire(import.meta.url).resolve(name),
+  );
+
+  const first = await backend.shipModules([chunk]);
+  await expect(backend.shipModules([join(dirname(chunk), "missing.js")])).rejects.toThrow(
+    "Cannot run lodash",
+  );
+  const [second, third] = await Promise.all([backend.shipModules([sum]), backend.shipModules([chunk])]);
+
+  expect(third).toBe(second);
+  expect(aws.requestsFor("PutObject", "/modules/").map(({ path }) => path)).toEqual([first, second]);
 });
 
 test("a thousand invocations are in flight at once under the default budget", async () => {
