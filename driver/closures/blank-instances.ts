@@ -1,6 +1,6 @@
 import type { AnyNode } from "acorn";
 import { blankObject } from "../../core/closure-instances.ts";
-import { pauseAfterSuper, pauseInConstructor } from "./pause.ts";
+import { constructWithoutBody, extendWithoutBody } from "./pause.ts";
 import { classesOf, isBranded } from "./private-members.ts";
 import { isClassSyntax, isNative, ownValue } from "./reflection.ts";
 import { syntaxOf } from "./syntax/function-syntax.ts";
@@ -77,9 +77,9 @@ function constructUnderDebugger(prototype: object, classes: readonly Function[])
   let instance = blankObject(prototype);
   for (const type of classes.filter(isBranded).reverse()) {
     const { hasParent, hasConstructor } = syntaxOf(type).class!;
-    if (hasParent) pauseAfterSuper(type, instance);
+    if (hasParent) extendWithoutBody(type, instance);
     else if (!hasConstructor) instance = Reflect.construct(type, [], classes[0]);
-    else instance = pauseInConstructor(type, classes[0]!, (evaluate) => evaluate("this") as object);
+    else instance = constructWithoutBody(type, classes[0]!);
   }
   return withoutProperties(instance);
 }

@@ -5,16 +5,34 @@ import { encodeValue } from "../../core/codec/value.ts";
 import { ModuleTable } from "./bindings.ts";
 import type { ClassSharing } from "./class-sharing.ts";
 import type { Factories } from "./factories.ts";
-import { dataProperty, type Entry, GraphWriter, type Need, pathTo, Refusal } from "./graph-writer.ts";
+import {
+  dataProperty,
+  type Entry,
+  GraphWriter,
+  type Need,
+  pathTo,
+  Refusal,
+  StandIn,
+} from "./graph-writer.ts";
 import { programGlobal } from "./imports/builtins.ts";
 import { importOf, isPackageImport, originOf, traceHolder } from "./imports/origin.ts";
+import { packageSettings } from "./imports/package-settings.ts";
+import { packageOf } from "./imports/packages.ts";
 import { BulkData } from "./nodes/bulk-data.ts";
 import { FunctionNodes } from "./nodes/functions.ts";
 import { importNode, needClassWithin } from "./nodes/imports.ts";
 import { objectNode } from "./nodes/objects.ts";
 import { Views } from "./nodes/views.ts";
 import { isSideTable } from "./private-members.ts";
-import { classOf, isModuleLike, isNative, isObject, looksLikeClass, ownValue } from "./reflection.ts";
+import {
+  classOf,
+  isModuleLike,
+  isNative,
+  isObject,
+  looksLikeClass,
+  ownValue,
+  remembered,
+} from "./reflection.ts";
 import type { Use } from "./syntax/uses.ts";
 
 /** What the captures of one context have in common. */
@@ -24,6 +42,9 @@ export interface CaptureScope {
   isKnownClass(type: Function): boolean;
   classIdOf(type: Function): number;
 }
+
+/** Which of the packages' settings have been found able to travel. */
+const travellers = new WeakMap<object, boolean>();
 
 /** One walk over everything that a value reaches. It keeps a queue, since data may be deeper than the stack. */
 export class Capture {
@@ -36,6 +57,7 @@ export class Capture {
   readonly #functions = new FunctionNodes(this.#graph);
   /** The pairs of each weak collection whose keys have turned up so far. */
   readonly #weakEntries = new Map<Entry, Map<object, unknown>>();
+  readonly #packages = new Set<string>();
   readonly #programGlobals = new Map<string, unknown>();
 
   constructor(scope: CaptureScope) {
@@ -134,12 +156,38 @@ export class Capture {
   #followIntoImport(entry: Entry, found: Import, use: Use): void {
     const type = isObject(entry.value) ? classOf(entry.value) : undefined;
     if (type && !originOf(type).isBuiltIn) this.#graph.need(type, entry.path);
-    if (isPackageImport(found)) needClassWithin(this.#graph, entry, use);
+    if (isPackageImport(found)) {
+      needClassWithin(this.#graph, entry, use);
+      this.#addSettings(packageOf(found.module)!);
+    }
     const global = entry.value === globalThis ? programGlobal(use) : undefined;
     if (!global) return;
     const value: unknown = Reflect.get(globalThis, global);
     this.#programGlobals.set(global, value);
     this.#graph.need(value, pathTo(entry.path, global));
+  }
+
+  #addSettings(folder: string): void {
+    if (this.#packages.has(folder)) return;
+    this.#packages.add(folder);
+    for (const { name, value, call } of packageSettings(folder)) {
+      // Nobody asked for this value, so it must not stand in the way of those that were asked for.
+      if (isObject(value) && !remembered(travellers, value, () => this.#canTravel(value))) continue;
+      const inputs = this.#graph.slots(call, name);
+      this.#graph.entry(new StandIn(), name).node = { recipe: { kind: "call" }, inputs };
+    }
+  }
+
+  #canTravel(value: object): boolean {
+    const trial = new Capture(this.#scope);
+    for (const folder of this.#packages) trial.#packages.add(folder);
+    try {
+      trial.run(value, "");
+      return true;
+    } catch (error) {
+      if (error instanceof Refusal) return false;
+      throw error;
+    }
   }
 
   /** A weak collection cannot be listed, but only the keys that are shipped could be looked up. */

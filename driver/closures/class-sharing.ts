@@ -1,9 +1,7 @@
 import type { GraphNode } from "../../core/closure-graph.ts";
-import { type Entry, type Referent, StandIn } from "./graph-writer.ts";
+import { type Entry, type Referent, showPath, StandIn } from "./graph-writer.ts";
 import { Box } from "./nodes/functions.ts";
 import { remembered } from "./reflection.ts";
-
-const MAX_PATH = 200;
 
 /** Gives whatever a class reaches an id that is the same in every closure of the context. */
 export class ClassSharing {
@@ -34,7 +32,7 @@ export class ClassSharing {
     for (const entry of entries) if (entry.node!.recipe.kind === "class") visit(entry, "");
     for (const [entry, id] of ids) {
       const node = entry.node!;
-      entry.node = { ...node, sharedWithClass: { id, path: entry.path.slice(0, MAX_PATH) || "A class" } };
+      entry.node = { ...node, sharedWithClass: { id, path: showPath(entry.path) } };
       linksOf(node).forEach((link, i) => visit(entries[link]!, `${id}.${i}`));
       if (node.recipe.kind === "class")
         visit(

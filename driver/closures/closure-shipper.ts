@@ -7,9 +7,10 @@ import { ClassSharing } from "./class-sharing.ts";
 import { DriverClasses } from "./driver-classes.ts";
 import { Factories } from "./factories.ts";
 import { Refusal } from "./graph-writer.ts";
-import { releaseHandles } from "./inspector.ts";
+import { releaseInspector } from "./inspector.ts";
 import { remembered } from "./reflection.ts";
 import { restoreError } from "./restore-error.ts";
+import { SelfContainedFunctions } from "./self-contained-functions.ts";
 import { type SourceMap, sourceMapOf } from "./source-maps.ts";
 
 /** The method that the user called, such as `map`, and where. */
@@ -18,11 +19,10 @@ export interface CaptureSite {
   readonly callSite: string;
 }
 
-const MAX_PATH = 240;
-
 /** Captures the functions of one context, with all that they refer to. docs/closures.md tells how. */
 export class ClosureShipper {
   readonly #classes = new DriverClasses((type) => this.#capture(type, `class ${type.name}`, "in a record"));
+  readonly #selfContained = new SelfContainedFunctions();
   readonly #sourceMaps = new Map<number, SourceMap>();
   readonly #scope: CaptureScope = {
     factories: new Factories(),
@@ -33,7 +33,10 @@ export class ClosureShipper {
 
   /** Takes a snapshot of a value. Throws a TypeError that names whatever cannot travel. */
   capture<T>(value: T, site: CaptureSite): Closure<T> {
-    return this.#capture(value, "", `in ${site.name} at ${site.callSite}`);
+    const capture = () => this.#capture(value, "", `in ${site.name} at ${site.callSite}`);
+    return typeof value === "function"
+      ? this.#selfContained.capture(value, site.callSite, capture)
+      : capture();
   }
 
   /** Registers a record's class on first sight. */
@@ -73,12 +76,10 @@ export class ClosureShipper {
       return closure;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      const path = error.path.length > MAX_PATH ? `…${error.path.slice(-MAX_PATH)}` : error.path;
-      throw new TypeError(
-        `Cannot send ${path === "" ? "the value" : `\`${path}\``} to workers, ${where}: it ${error.message}`,
-      );
+
+      throw new TypeError(`Cannot send ${error.subject} to workers, ${where}: it ${error.message}`);
     } finally {
-      releaseHandles();
+      releaseInspector();
     }
   }
 }

@@ -8,13 +8,22 @@ import {
 import { isObject } from "./reflection.ts";
 import { type Use, WHOLE } from "./syntax/uses.ts";
 
+const MAX_PATH = 240;
+
+/** A path as its author would write it: without the variables through which Vitest imports, and not endless. */
+export function showPath(path: string): string {
+  const written = path.replaceAll(/__vi\w*_import_\d+__\./g, "");
+  if (written === "") return "the value";
+  return `\`${written.length > MAX_PATH ? `…${written.slice(-MAX_PATH)}` : written}\``;
+}
+
 /** Why a value cannot travel. `path` is how the function reaches it, such as `config.db.socket`. */
 export class Refusal extends Error {
-  readonly path: string;
+  readonly subject: string;
 
   constructor(path: string, reason: string) {
     super(reason);
-    this.path = path;
+    this.subject = showPath(path);
   }
 }
 

@@ -89,8 +89,9 @@ export function valueOf({ objectId, unserializableValue, value }: Runtime.Remote
 
 const inspected = new Map<Function, FunctionInternals>();
 
-/** Handles keep their values alive until this is called. */
-export function releaseHandles(): void {
+/** Ends a capture. Until then, handles keep their values alive and the debugger may be on. */
+export function releaseInspector(): void {
+  stopDebugger();
   mailbox.value = undefined;
   inspected.clear();
   if (connection) post("Runtime.releaseObjectGroup", { objectGroup: HANDLES });
@@ -130,14 +131,27 @@ function readInternals(fn: Function): FunctionInternals {
   };
 }
 
-let debuggerUsers = 0;
+let isDebuggerOn = false;
 
-/** The debugger is on only for moments, so that it neither slows the program nor stops at its `debugger` lines. */
+/**
+ * Starting the debugger takes milliseconds, so it stays on for the next caller, until the capture or the current
+ * turn of the event loop ends. In between it ignores the program's own `debugger` statements.
+ */
 export function withDebugger<T>(action: () => T): T {
-  if (debuggerUsers++ === 0) post("Debugger.enable");
+  if (!isDebuggerOn) {
+    post("Debugger.enable");
+    isDebuggerOn = true;
+    queueMicrotask(releaseInspector);
+  }
+  post("Debugger.setSkipAllPauses", { skip: false });
   try {
     return action();
   } finally {
-    if (--debuggerUsers === 0) post("Debugger.disable");
+    post("Debugger.setSkipAllPauses", { skip: true });
   }
+}
+
+export function stopDebugger(): void {
+  if (isDebuggerOn) post("Debugger.disable");
+  isDebuggerOn = false;
 }

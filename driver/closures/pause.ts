@@ -1,7 +1,7 @@
 /**
  * Some things can be seen only from inside a function: an arrow's `this`, a class's `#private` names, whether two
  * variables are one. So we call the function under the debugger, look around at its entry, and end the call there,
- * before its body runs. This is the most delicate part of shipping closures, and no other file drives the debugger.
+ * before its body runs. This is the most delicate part of shipping closures, and no other file pauses.
  */
 import type { Debugger } from "node:inspector";
 import { PLACEHOLDERS } from "../../core/closure-instances.ts";
@@ -18,30 +18,30 @@ import {
 } from "./inspector.ts";
 import { isClassSyntax, ownMethods } from "./reflection.ts";
 
+type Frame = Debugger.CallFrame;
+
 /** Evaluates an expression in the paused function. `ARGUMENT` in it stands for the second argument. */
 export type Evaluate = (expression: string, argument?: unknown) => unknown;
 
 export const ARGUMENT = `${MAILBOX}.value`;
 
-/** Looks inside a function, or for a class inside any of its methods. */
+/** Looks inside a function, or for a class inside one of its methods. */
 export function pauseInside<T>(fn: Function, look: (evaluate: Evaluate) => T): T {
+  const inFrame = (frame: Frame) => look((expression, argument) => evaluateIn(frame, expression, argument));
   const method = isClassSyntax(fn) ? ownMethods(fn)[0] : fn;
-  if (!method) return pauseInConstructor(fn, fn, look);
+  if (!method) return pauseOnCall(fn, () => Reflect.construct(fn, PLACEHOLDERS), inFrame);
   // A generator is entered by its first step.
-  return pauseOnCall(method, () => Reflect.apply(method, undefined, PLACEHOLDERS)?.next(), look);
+  return pauseOnCall(method, () => Reflect.apply(method, undefined, PLACEHOLDERS)?.next(), inFrame);
 }
 
-/** By then, the instance of a class without a parent exists and has its fields. */
-export function pauseInConstructor<T>(
-  type: Function,
-  newTarget: Function,
-  look: (evaluate: Evaluate) => T,
-): T {
-  return pauseOnCall(type, () => Reflect.construct(type, PLACEHOLDERS, newTarget), look);
+/** The instance of a class without a parent, as it is before the constructor's body: with just its fields. */
+export function constructWithoutBody(type: Function, newTarget: Function): object {
+  const construct = () => Reflect.construct(type, PLACEHOLDERS, newTarget);
+  return pauseOnCall(type, construct, (frame) => valueOf(frame.this) as object);
 }
 
 /** Has a derived class add its fields to `instance`, and stops its constructor as `super()` returns. */
-export function pauseAfterSuper(type: Function, instance: object): void {
+export function extendWithoutBody(type: Function, instance: object): void {
   const parent: unknown = Object.getPrototypeOf(type);
   function standIn() {
     return instance;
@@ -50,7 +50,7 @@ export function pauseAfterSuper(type: Function, instance: object): void {
   try {
     const construct = () => Reflect.construct(type, PLACEHOLDERS);
     // Stepping out of the stand-in may first stop in the code that initialises the fields.
-    const isInConstructor = ({ functionName }: Debugger.CallFrame) =>
+    const isInConstructor = ({ functionName }: Frame) =>
       functionName !== standIn.name && !functionName.startsWith("<instance_members");
     pauseOnCall(standIn, construct, () => {}, isInConstructor);
   } finally {
@@ -58,14 +58,10 @@ export function pauseAfterSuper(type: Function, instance: object): void {
   }
 }
 
-/** Keeps the debugger on through many pauses, which saves listing every script for each. */
-export const withManyPauses = withDebugger;
-
 function pauseOnCall<T>(
   fn: Function,
   call: () => unknown,
-  look: (evaluate: Evaluate) => T,
-  hasArrived: (frame: Debugger.CallFrame) => boolean = () => true,
+  look: (frame: Frame) => T, hasArrived: (frame: Frame) => boolean = () => true,
 ): T {
   let outcome = (): T => {
     throw new Error(`the debugger could not stop inside ${fn.name || "the function"}`);
@@ -74,7 +70,7 @@ function pauseOnCall<T>(
     const frame = params.callFrames[0]!;
     if (!hasArrived(frame)) return post("Debugger.stepOut");
     try {
-      const seen = look((expression, argument) => evaluateIn(frame, expression, argument));
+      const seen = look(frame);
       outcome = () => seen;
     } catch (error) {
       outcome = () => {
@@ -101,7 +97,7 @@ function pauseOnCall<T>(
   return outcome();
 }
 
-function evaluateIn({ callFrameId }: Debugger.CallFrame, expression: string, argument: unknown): unknown {
+function evaluateIn({ callFrameId }: Frame, expression: string, argument: unknown): unknown {
   mailbox.value = argument;
   const { result, exceptionDetails } = post<Evaluation>("Debugger.evaluateOnCallFrame", {
     callFrameId,

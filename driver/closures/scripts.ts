@@ -1,7 +1,7 @@
 import type { Debugger } from "node:inspector";
 import { isAbsolute } from "node:path";
 import { fileURLToPath } from "node:url";
-import { post, session, withDebugger } from "./inspector.ts";
+import { post, session, stopDebugger, withDebugger } from "./inspector.ts";
 
 /** A piece of code that V8 has compiled: a module, a line of the REPL, a string given to `eval`. */
 export interface Script {
@@ -36,12 +36,10 @@ function remember({ params }: { params: Debugger.ScriptParsedEventDataType }): v
 
 /** The debugger lists every script as it starts. That takes milliseconds, so callers put it off if they can. */
 function listScripts(): void {
+  stopDebugger();
   session().on("Debugger.scriptParsed", remember);
-  try {
-    withDebugger(() => {});
-  } finally {
-    session().off("Debugger.scriptParsed", remember);
-  }
+  withDebugger(() => session().off("Debugger.scriptParsed", remember));
+  stopDebugger();
 }
 
 export function scriptById(id: string): Script {

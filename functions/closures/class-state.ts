@@ -35,7 +35,7 @@ export class ClassState {
     if (agree(claim.origin, origin)) return claim;
     const { path } = origin.graph().nodes[origin.index]!.sharedWithClass!;
     throw new PermanentError(
-      `${path} changed between two transformations of one stage, and a class that both use depends on it. ` +
+      `Two transformations of one stage saw ${path} in different states, and a class that both use depends on it. ` +
         "A class has one state in a task: pass the value to its constructor or methods instead",
     );
   }

@@ -206,11 +206,11 @@ function addItems(target: object, items: readonly unknown[]): void {
   } else if (types.isDate(target)) {
     Date.prototype.setTime.call(target, items[0] as number);
   } else if (types.isSet(target) || types.isWeakSet(target)) {
-    const { add } = (types.isSet(target) ? Set : WeakSet).prototype;
-    for (const item of items) Reflect.apply(add, target, [item]);
+    const add: Function = (types.isSet(target) ? Set : WeakSet).prototype.add;
+    for (const item of items) add.call(target, item);
   } else if (types.isMap(target) || types.isWeakMap(target)) {
-    const { set } = (types.isMap(target) ? Map : WeakMap).prototype;
-    for (let i = 0; i < items.length; i += 2) Reflect.apply(set, target, [items[i], items[i + 1]]);
+    const set: Function = (types.isMap(target) ? Map : WeakMap).prototype.set;
+    for (let i = 0; i < items.length; i += 2) set.call(target, items[i], items[i + 1]);
   } else {
     for (let i = 0; i < items.length; i += 2) Reflect.set(target, items[i] as string, items[i + 1]);
   }

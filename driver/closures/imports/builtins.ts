@@ -28,18 +28,19 @@ const index = new ExportIndex();
 const indexed = new Set<string>();
 
 /** Of `process`, only functions and `env` mean the same on a worker: an alias of `argv` should travel. */
-const isPortable = (holder: object, key: string, { value }: PropertyDescriptor) =>
-  holder !== process || key === "env" || typeof value === "function";
+const isPortable = (holder: object, path: readonly string[], { value }: PropertyDescriptor) =>
+  holder !== process || path.at(-1) === "env" || typeof value === "function";
 
 const QUICK: IndexOptions = {
   depth: 1,
-  reads: (holder, key, found) => !found.get && isPortable(holder, key, found),
+  reads: (holder, path, found) => !found.get && isPortable(holder, path, found),
 };
 
 /** Node loads parts of itself through getters, such as `fs.promises`. Those that are deprecated are hidden. */
 const THOROUGH: IndexOptions = {
   depth: 2,
-  reads: (holder, key, found) => (!found.get || found.enumerable === true) && isPortable(holder, key, found),
+  reads: (holder, path, found) =>
+    (!found.get || found.enumerable === true) && isPortable(holder, path, found),
 };
 
 function loadedBuiltins(): string[] {

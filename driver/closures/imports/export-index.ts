@@ -6,7 +6,7 @@ export interface IndexOptions {
   /** How many properties deep to look. */
   readonly depth: number;
   /** Whether to read a property, given that it may have a getter with effects. */
-  readonly reads: (holder: object, key: string, descriptor: PropertyDescriptor) => boolean;
+  readonly reads: (holder: object, path: readonly string[], descriptor: PropertyDescriptor) => boolean;
 }
 
 /** Exports this wide are data, and naming every item would only cost time. */
@@ -18,6 +18,10 @@ export class ExportIndex {
 
   find(value: unknown): Import | undefined {
     return this.#imports.get(value);
+  }
+
+  entries(): Iterable<[unknown, Import]> {
+    return this.#imports.entries();
   }
 
   add(exports: unknown, at: Import, { depth, reads }: IndexOptions): void {
@@ -33,9 +37,9 @@ export class ExportIndex {
       const keys = Object.getOwnPropertyNames(value);
       for (const key of keys.length > MAX_KEYS ? [] : keys) {
         try {
-          if (reads(value, key, Object.getOwnPropertyDescriptor(value, key)!)) {
-            queue.push([Reflect.get(value, key), [...path, key]]);
-          }
+          const inner = [...path, key];
+          if (reads(value, inner, Object.getOwnPropertyDescriptor(value, key)!))
+            queue.push([Reflect.get(value, key), inner]);
         } catch {
           // A getter that throws, or an export that is not yet initialised, offers nothing to refer to.
         }

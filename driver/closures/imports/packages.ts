@@ -12,7 +12,12 @@ const index = new ExportIndex();
 /** Whether each file that has been tried could be loaded. */
 const loadable = new Map<string, boolean>();
 
-const EXPORTS: IndexOptions = { depth: 2, reads: (holder, _, { get }) => !get || isModuleLike(holder) };
+/** Exports, and what namespaces among them hold. What lies in other objects may be state that a worker lacks. */
+const EXPORTS: IndexOptions = {
+  depth: 2,
+  reads: (holder, path, { get }) =>
+    isModuleLike(holder) || (!get && (path.length === 1 || path[0] === "default")),
+};
 
 const folderOf = (file: string) =>
   /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+(?=[\\/])/.exec(file)?.[0];
@@ -51,13 +56,23 @@ function indexFile(file: string, entry: string | undefined): boolean {
 /** Where a value is exported, among the files that searches have read so far. */
 export const findExport = (value: unknown): Import | undefined => index.find(value);
 
-export function searchPackage(folder: string, value: unknown): Import | undefined {
+function indexPackage(folder: string, isEnough: () => boolean): void {
   let entry: string | undefined;
-  for (const file of index.find(value) ? [] : loadedFiles(folder)) {
+  for (const file of isEnough() ? [] : loadedFiles(folder)) {
     if (remembered(loadable, file, () => indexFile(file, entry))) entry ??= file;
-    if (index.find(value)) break;
+    if (isEnough()) return;
   }
+}
+
+export function searchPackage(folder: string, value: unknown): Import | undefined {
+  indexPackage(folder, () => index.find(value) !== undefined);
   return index.find(value);
+}
+
+/** The exports of every loaded file of a package, public or not. */
+export function exportsOf(folder: string): [unknown, Import][] {
+  indexPackage(folder, () => false);
+  return [...index.entries()].filter(([, { module }]) => folderOf(module) === folder);
 }
 
 /** For a native function, which has no script to tell its package. */

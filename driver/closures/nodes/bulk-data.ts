@@ -15,6 +15,7 @@ export class BulkData {
   /** Items are numbered through all collections. */
   readonly #collections: { node: number; firstItem: number; values: readonly unknown[] }[] = [];
   readonly #itemsByObject = new Map<object, number>();
+  readonly #environment = process.env;
   #itemCount = 0;
 
   constructor(graph: GraphWriter) {
@@ -61,32 +62,38 @@ export class BulkData {
   /** Succeeds if a value is a tree of plain data, no part of which has been seen before. */
   #claim(value: unknown, item: number, claimed: object[], depth: number): boolean {
     if (!isReferent(value)) return true;
-    if (typeof value !== "object" || depth === 0 || this.#graph.has(value) || this.#itemsByObject.has(value))
+    if (
+      typeof value !== "object" ||
+      depth === 0 ||
+      this.#graph.has(value) ||
+      this.#itemsByObject.has(value) ||
+      value === this.#environment
+    )
       return false;
-    const keys = plainKeysOf(value);
-    if (!keys) return false;
+    const children = plainChildrenOf(value);
+    if (!children) return false;
     this.#itemsByObject.set(value, item);
     claimed.push(value);
-    for (const key of keys) {
-      const found = Object.getOwnPropertyDescriptor(value, key)!;
-      if (!found.writable || !this.#claim(found.value, item, claimed, depth - 1)) return false;
-    }
+    for (const child of children) if (!this.#claim(child, item, claimed, depth - 1)) return false;
     return true;
   }
 }
 
-/** The keys of an object that the codec carries with nothing lost. */
-function plainKeysOf(object: object): string[] | undefined {
-  if (types.isProxy(object) || !Object.isExtensible(object) || object === process.env) return undefined;
+/** What an object holds, if the codec would carry it with nothing lost. */
+function plainChildrenOf(object: object): readonly unknown[] | undefined {
+  if (types.isProxy(object) || !Object.isExtensible(object)) return undefined;
   const prototype: unknown = Object.getPrototypeOf(object);
-  const isArray = prototype === Array.prototype && Array.isArray(object);
-  if (isArray ? object.length >= BULK_LENGTH : prototype !== Object.prototype && prototype !== Date.prototype)
-    return;
-  const keys = Object.keys(object);
-  if (Object.getOwnPropertySymbols(object).length > 0) return undefined;
-  if (isArray) return keys.length === object.length ? keys : undefined;
-  if (prototype === Date.prototype) return keys.length === 0 ? keys : undefined;
-  return Object.getOwnPropertyNames(object).length === keys.length ? keys : undefined;
+  if (prototype === Array.prototype && Array.isArray(object)) {
+    return object.length < BULK_LENGTH && Object.keys(object).length === object.length ? object : undefined;
+  }
+  if (prototype !== Object.prototype && prototype !== Date.prototype) return undefined;
+  const children = [];
+  for (const key of Reflect.ownKeys(object)) {
+    const { value, writable, enumerable } = Object.getOwnPropertyDescriptor(object, key)!;
+    if (!writable || !enumerable || typeof key === "symbol" || prototype === Date.prototype) return undefined;
+    children.push(value);
+  }
+  return children;
 }
 
 function search(tree: unknown, target: object): string[] | undefined {

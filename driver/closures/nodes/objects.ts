@@ -136,7 +136,8 @@ function takeApart(bulk: BulkData, entry: Entry): { contents?: Slots; properties
   if (types.isSet(object)) return { contents: list([...Set.prototype.values.call(object)]), properties };
   if (types.isDate(object)) return { contents: list([Date.prototype.getTime.call(object)]), properties };
   if (types.isNativeError(object)) return { properties: errorProperties(object, properties) };
-  if (isDictionary(object, properties)) return { contents: pairs(Object.entries(object)), properties: [] };
+  if (isDictionary(object, properties))
+    return { contents: pairs(properties.map(([key, { value }]) => [key, value])), properties: [] };
   return { properties };
 }
 

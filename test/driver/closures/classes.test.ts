@@ -202,7 +202,7 @@ describe("the state of a class", () => {
     expect([ship(tax)(10), toWorker(new Tax()).of(10)]).toEqual([20, 20]);
     startTask();
     expect(loader.load(before)(10)).toBe(10);
-    expect(() => loader.load(capture(tax))).toThrow(/Tax changed between two transformations/);
+    expect(() => loader.load(capture(tax))).toThrow(/saw `Tax` in different states/);
   });
 
   test("a variable that a class only reads and a function assigns is refused", () => {

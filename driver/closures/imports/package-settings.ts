@@ -1,0 +1,47 @@
+import { currentValue } from "../inspector.ts";
+import { isObject, ownProperties, remembered, sourceText } from "../reflection.ts";
+import { exportsOf } from "./packages.ts";
+
+/** One thing that the driver's copy of a package has been told, and a call that tells a worker's the same. */
+export interface Setting {
+  readonly name: string;
+  readonly value: unknown;
+  readonly call: readonly [fn: Function, self: unknown, ...args: unknown[]];
+}
+
+/** `function setOptions(options) { current = options }`, as a function, a method or an arrow. */
+const SETTER = /^[\w$ ]*\(([\w$]+)\)\s*(?:=>\s*)?\{\s*([\w$]+)\s*=\s*\1;?\s*\}$/;
+const SETTINGS_OBJECT = /^\w*(config|defaults|options|settings)$/i;
+
+const readersByPackage = new Map<string, (() => Setting[])[]>();
+
+/**
+ * A worker's copy of a package starts unconfigured. This finds configuration in its two usual places: a variable
+ * behind a plain setter, as in date-fns, and an exported object of settings, as in zod.
+ */
+export function packageSettings(folder: string): Setting[] {
+  const readers = remembered(readersByPackage, folder, () =>
+    exportsOf(folder).flatMap(([exported, { path }]) => readerOf(exported, path.join(".")) ?? []),
+  );
+  return readers.flatMap((read) => read());
+}
+
+function readerOf(exported: unknown, name: string): (() => Setting[]) | undefined {
+  if (typeof exported === "function") {
+    const variable = SETTER.exec(sourceText(exported))?.[2];
+    return variable === undefined ? undefined : () => readVariable(exported, variable);
+  }
+  const isPlain = isObject(exported) && Object.getPrototypeOf(exported) === Object.prototype;
+  return isPlain && SETTINGS_OBJECT.test(name) ? () => readObject(exported, name) : undefined;
+}
+
+function readVariable(setter: Function, name: string): Setting[] {
+  const value = currentValue(setter, name);
+  return [{ name, value, call: [setter, undefined, value] }];
+}
+
+function readObject(settings: object, name: string): Setting[] {
+  return ownProperties(settings)
+    .filter(([, { writable }]) => writable)
+    .map(([key, { value }]) => ({ name, value, call: [Reflect.set, undefined, settings, key, value] }));
+}
