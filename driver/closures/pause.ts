@@ -61,7 +61,8 @@ export function extendWithoutBody(type: Function, instance: object): void {
 function pauseOnCall<T>(
   fn: Function,
   call: () => unknown,
-  look: (frame: Frame) => T, hasArrived: (frame: Frame) => boolean = () => true,
+  look: (frame: Frame) => T,
+  hasArrived: (frame: Frame) => boolean = () => true,
 ): T {
   let outcome = (): T => {
     throw new Error(`the debugger could not stop inside ${fn.name || "the function"}`);
