@@ -43,9 +43,14 @@ export function isModuleLike(object: object): boolean {
   return (
     types.isModuleNamespaceObject(object) ||
     Object.hasOwn(object, "__esModule") ||
-    ownValue(object, Symbol.toStringTag) === "Module"
+    ownValue(object, Symbol.toStringTag) === "Module" ||
+    (Object.hasOwn(object, "default") && ownProperties(object).some(isForwarded))
   );
 }
+
+/** Compilers wrap an imported module in an object with a getter such as `() => from[key]` for each export. */
+const isForwarded = ([, { get }]: Property) =>
+  get !== undefined && /^(\(\) ?=> ?|function ?\(\) ?\{\s*return )\w+\[\w+\][;\s}]*$/.test(sourceText(get));
 
 /** Looks a key up in a map or weak map, and computes its value the first time. */
 export function remembered<K, V>(

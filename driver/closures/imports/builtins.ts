@@ -81,7 +81,8 @@ export function findBuiltin(value: unknown): Import | undefined {
 
 /** Looks harder, for a function that is known to be Node's. */
 export function findBuiltinFunction(fn: Function): Import | undefined {
-  // This also recognises the classes of another realm, such as a test runner's.
+  // A REPL or a test runner may have its own copies of JavaScript's classes.
+  if (builtInName(fn) === "Function") return { module: "global", path: ["Function", "prototype"] };
   const prototype = ownValue(fn, "prototype");
   const name = isObject(prototype) && prototype.constructor === fn ? builtInName(prototype) : undefined;
   if (name) return { module: "global", path: [name] };
