@@ -15,7 +15,9 @@ export function initialize(data: Settings): void {
 }
 
 export const resolve: ResolveHook = (specifier, context, next) =>
-  next(specifier === "flashover" ? (settings.flashover ?? specifier) : specifier, context);
+  specifier === "flashover" && settings.flashover
+    ? { url: settings.flashover, shortCircuit: true }
+    : next(specifier, context);
 
 export const load: LoadHook = (url, context, next) => {
   const isOwnTypeScript = new URL(url).pathname.endsWith(".ts") && !url.includes("/node_modules/");

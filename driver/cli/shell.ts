@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { createInterface, type Key } from "node:readline";
-import { type REPLEval, type REPLServer, start, writer } from "node:repl";
+import { type REPLEval, start, writer } from "node:repl";
 import { PassThrough } from "node:stream";
 import { inspect } from "node:util";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as flashover from "../index.ts";
-import { asUsageError } from "./exit-codes.ts";
+import { asUsageError, EXIT } from "./exit-codes.ts";
 import { describeJobFailure, isJobFailure } from "./job-failure.ts";
 import type { ContextFlags } from "./run.ts";
 
@@ -30,9 +30,16 @@ const REPL_OPTIONS = {
   // So that arrays and errors made at the prompt belong to the same realm as the engine's.
   useGlobal: true,
   ignoreUndefined: true,
-  writer: (value: unknown) =>
-    isJobFailure(value) ? describeJobFailure(value) : inspect(value, writer.options),
+  writer: show,
 };
+
+function show(value: unknown): string {
+  if (isJobFailure(value)) return describeJobFailure(value);
+  // The REPL puts "Uncaught" before this.
+  if (value instanceof Error && "code" in value && value.code === "ERR_SCRIPT_EXECUTION_INTERRUPTED")
+    return "Ctrl-C";
+  return inspect(value, writer.options);
+}
 
 async function converse(sc: flashover.Context): Promise<void> {
   console.error("`sc` is ready. Try: await sc.range(100).sum()\nCtrl-C cancels a job, and Ctrl-D leaves.");
@@ -41,12 +48,10 @@ async function converse(sc: flashover.Context): Promise<void> {
 
   // A signal also reaches an action that is still listing its files, and so has no job to cancel yet.
   let interruption = new AbortController();
-  wrapEval(
-    repl,
-    (evaluate) =>
-      (...args) =>
-        void sc.withSignal(interruption.signal, async () => evaluate(...args)),
-  );
+  const evaluate = repl.eval.bind(repl);
+  const interruptible: REPLEval = (...args) =>
+    void sc.withSignal(interruption.signal, () => evaluate(...args));
+  Object.assign(repl, { eval: interruptible });
   process.stdin.on("keypress", (_: string, key: Key) => {
     if (!key.ctrl || key.name !== "c") return;
     interruption.abort("Ctrl-C");
@@ -58,7 +63,18 @@ async function converse(sc: flashover.Context): Promise<void> {
 /** Node's REPL would start each piped line at once, without waiting for an `await` on the line before. */
 async function evaluatePipedLines(): Promise<void> {
   const input = new PassThrough();
-  const repl = start({ ...REPL_OPTIONS, prompt: "", input, output: process.stdout, terminal: false });
+  const noteErrors = (value: unknown) => {
+    if (value instanceof Error) process.exitCode = EXIT.failed;
+    return show(value);
+  };
+  const repl = start({
+    ...REPL_OPTIONS,
+    writer: noteErrors,
+    prompt: "",
+    input,
+    output: process.stdout,
+    terminal: false,
+  });
   let ready = () => {};
   let exited = false;
   repl.displayPrompt = () => ready();
@@ -73,8 +89,4 @@ async function evaluatePipedLines(): Promise<void> {
     });
     if (exited) return;
   }
-}
-
-function wrapEval(repl: REPLServer, wrap: (evaluate: OmitThisParameter<REPLEval>) => REPLEval): void {
-  Object.assign(repl, { eval: wrap(repl.eval.bind(repl)) });
 }

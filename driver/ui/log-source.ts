@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { type ContextEnd, LOG_FORMAT, LOG_VERSION, type LogHeader } from "../event-log.ts";
+import { type ContextEnd, LOG_FORMAT, LOG_NAME, LOG_VERSION, type LogHeader } from "../event-log.ts";
 import type { ContextEvent } from "../events.ts";
 import { AppState } from "./app-state.ts";
 import type { AppSource } from "./http-server.ts";
@@ -19,7 +19,7 @@ export async function openLogs(path: string): Promise<AppSource> {
     async list() {
       if (!isFolder) return [basename(path)];
       return (await readdir(folder))
-        .filter((name) => name.endsWith(".jsonl"))
+        .filter((name) => LOG_NAME.test(name))
         .sort()
         .reverse();
     },

@@ -10,3 +10,8 @@ test("piped lines run one after another, and closures see earlier ones", async (
     await sc.parallelize([1, 2], 1).map(scale).collect()`;
   expect(await flashover(["shell"], { input })).toEqual({ code: 0, stdout: "[ 3, 6 ]\n", stderr: "" });
 });
+
+test("an error in piped lines gives exit code 1", async () => {
+  const { code, stdout } = await flashover(["shell"], { input: "await sc.noSuchMethod()" });
+  expect({ code, stdout }).toEqual({ code: 1, stdout: expect.stringContaining("is not a function") });
+});
