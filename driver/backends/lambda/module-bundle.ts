@@ -20,7 +20,11 @@ export async function bundleModules(modules: readonly string[]): Promise<string>
   let code: string;
   try {
     const { outputFiles } = await build({
-      stdin: { contents: `module.exports = {${entries.join(",")}};`, resolveDir: dirname(modules[0]!) },
+      stdin: {
+        contents: `module.exports = {${entries.join(",")}};`,
+        resolveDir: dirname(modules[0]!),
+        sourcefile: "npm modules",
+      },
       bundle: true,
       platform: "node",
       format: "cjs",

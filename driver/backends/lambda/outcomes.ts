@@ -1,5 +1,6 @@
 // Each way that an invocation can go wrong, as an outcome that says what to change.
-import { PermanentError, toTaskError } from "../../../core/errors.ts";
+import { failureKind } from "../../../core/aws/failures.ts";
+import { toTaskError } from "../../../core/errors.ts";
 import { PROTOCOL_MISMATCH } from "../../../core/lambda-protocol.ts";
 import type { TaskOutcome } from "../../../core/task.ts";
 import { formatUsd } from "../../units.ts";
@@ -107,6 +108,6 @@ export const unreachable = ({ message }: Error): TaskOutcome => ({
 
 /** The driver's own request failed. Unless that is for good, the network is to blame and not the task. */
 export const ofDriverError = (error: unknown): TaskOutcome =>
-  error instanceof Error && !(error instanceof PermanentError)
+  error instanceof Error && failureKind(error.cause) !== "permanent"
     ? unreachable(error)
     : { kind: "failed", reason: "threw", error: toTaskError(error), permanent: true };

@@ -170,7 +170,7 @@ test("modules are uploaded when a new one is needed, and one that is refused spo
 
   const first = await backend.shipModules([chunk]);
   await expect(backend.shipModules([join(dirname(chunk), "missing.js")])).rejects.toThrow(
-    "Cannot run lodash",
+    "lodash/missing.js",
   );
   const [second, third] = await Promise.all([backend.shipModules([sum]), backend.shipModules([chunk])]);
 
