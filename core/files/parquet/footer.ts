@@ -1,4 +1,5 @@
-import { type FileMetaData, parquetMetadata } from "hyparquet";
+import { parquetMetadata, parquetSchema, type RowGroup, type SchemaTree } from "hyparquet";
+import { sumOf } from "../../arrays.ts";
 
 /** Every Parquet file starts and ends with these bytes. */
 export const MAGIC = "PAR1";
@@ -14,8 +15,12 @@ export interface ParquetSource {
   badFile(reason: string): Error;
 }
 
-/** Reads a file's schema and the places of its row groups. */
-export async function readFooter(source: ParquetSource, size: number): Promise<FileMetaData> {
+export interface Footer {
+  readonly schema: SchemaTree;
+  readonly rowGroups: readonly RowGroup[];
+}
+
+export async function readFooter(source: ParquetSource, size: number): Promise<Footer> {
   let tail = await source.read(Math.max(0, size - FIRST_READ_BYTES), size);
   if (size < TRAILER_BYTES || tail.toString("latin1", tail.length - MAGIC.length) !== MAGIC) {
     throw source.badFile(
@@ -25,7 +30,10 @@ export async function readFooter(source: ParquetSource, size: number): Promise<F
   const length = tail.readUInt32LE(tail.length - TRAILER_BYTES) + TRAILER_BYTES;
   if (length > tail.length && length <= size) tail = await source.read(size - length, size);
   try {
-    return parquetMetadata(tail, { geoparquet: false });
+    const metadata = parquetMetadata(tail, { geoparquet: false });
+    const rows = sumOf(metadata.row_groups.map((group) => Number(group.num_rows)));
+    if (rows < metadata.num_rows) throw new Error("its row groups do not hold all its rows");
+    return { schema: parquetSchema(metadata), rowGroups: metadata.row_groups };
   } catch (error) {
     throw source.badFile(`its Parquet footer is damaged (${(error as Error).message})`);
   }

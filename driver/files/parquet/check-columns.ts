@@ -1,4 +1,3 @@
-import { parquetSchema } from "hyparquet";
 import { mapConcurrently } from "../../../core/concurrency.ts";
 import { readFooter } from "../../../core/files/parquet/footer.ts";
 import { type ObjectInfo, type ObjectStore, readRange } from "../../../core/store/object-store.ts";
@@ -41,7 +40,7 @@ async function columnsOf({ path, size, version }: ObjectInfo, store: ObjectStore
     badFile: (reason: string) => new UnreadableFooter(reason),
   };
   try {
-    return parquetSchema(await readFooter(source, size)).children.map(({ element }) => element.name);
+    return (await readFooter(source, size)).schema.children.map(({ element }) => element.name);
   } catch (error) {
     if (error instanceof UnreadableFooter) return [];
     throw error;

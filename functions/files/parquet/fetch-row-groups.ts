@@ -23,35 +23,41 @@ export interface RowGroupPlan {
 
 type Read = ParquetSource["read"];
 
-/** About how much of the file is held at once. */
-const HELD_BYTES = 32 << 20;
+/** About how much of the file is being decoded at once. As much again is on its way. */
+const HELD_BYTES = 8 << 20;
+const MIN_WINDOW_BYTES = 512 << 10;
 /** Writers leave small gaps between chunks, which are not worth another request. */
 const MAX_GAP_BYTES = 1024;
 
-/** The bytes of one chunk, front to back. */
+/** Starts a fetch whose failure matters only if someone comes to wait for it. */
+function ahead<T>(fetch: Promise<T>): Promise<T> {
+  fetch.catch(() => {});
+  return fetch;
+}
+
+/** The bytes of one chunk, front to back, fetched one window ahead. */
 export class ChunkStream {
-  readonly #read: Read;
-  readonly #end: number;
-  readonly #windowBytes: number;
-  #fetchedTo: number;
+  readonly #fetchWindow: () => Promise<Buffer> | undefined;
+  #next: Promise<Buffer> | undefined;
   #held: Buffer = Buffer.alloc(0);
 
   constructor(read: Read, { start, end }: Range, windowBytes: number) {
-    this.#read = read;
-    this.#end = end;
-    this.#windowBytes = windowBytes;
-    this.#fetchedTo = start;
+    this.#fetchWindow = () => {
+      const from = start;
+      start = Math.min(end, from + windowBytes);
+      return from < end ? ahead(read(from, start)) : undefined;
+    };
+    this.#next = this.#fetchWindow();
   }
 
   /** The next bytes: at least `length` of them, unless the chunk ends first. */
   async peek(length: number): Promise<Buffer> {
-    if (this.#held.length < length && this.#fetchedTo < this.#end) {
-      const start = this.#fetchedTo;
-      this.#fetchedTo = Math.min(this.#end, start + Math.max(length - this.#held.length, this.#windowBytes));
-      const more = await this.#read(start, this.#fetchedTo);
-      this.#held = this.#held.length === 0 ? more : Buffer.concat([this.#held, more]);
+    const pieces = this.#held.length > 0 ? [this.#held] : [];
+    for (let have = this.#held.length; have < length && this.#next; have += pieces.at(-1)!.length) {
+      pieces.push(await this.#next);
+      this.#next = this.#fetchWindow();
     }
-    return this.#held;
+    return (this.#held = pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces));
   }
 
   skip(length: number): void {
@@ -66,17 +72,27 @@ export async function* fetchRowGroups(
   source: ParquetSource,
   groups: readonly RowGroupPlan[],
 ): AsyncGenerator<[RowGroupPlan, ChunkStream[]]> {
-  for (const run of packIntoRuns(groups)) {
-    const large = sizeOf(run[0]!) > HELD_BYTES;
-    const read = large
-      ? source.read.bind(source)
-      : await prefetch(
-          source,
-          run.flatMap(({ chunks }) => chunks),
-        );
+  const runs = packIntoRuns(groups);
+  function fetchRun(run: RowGroupPlan[] | undefined): Promise<Read> | Read {
+    if (!run || sizeOf(run[0]!) > HELD_BYTES) return (start, end) => source.read(start, end);
+    return ahead(
+      prefetch(
+        source,
+        run.flatMap(({ chunks }) => chunks),
+      ),
+    );
+  }
+
+  let next = fetchRun(runs[0]);
+  for (const [index, run] of runs.entries()) {
+    const read = await next;
+    next = fetchRun(runs[index + 1]);
     for (const group of run) {
-      const windowBytes = large ? Math.ceil(HELD_BYTES / group.chunks.length) : Infinity;
-      yield [group, group.chunks.map((chunk) => new ChunkStream(read, chunk, windowBytes))];
+      // The same share of every column, since rows use them up together.
+      const share = HELD_BYTES / sizeOf(group);
+      const windowOf = ({ start, end }: Range) =>
+        Math.max(MIN_WINDOW_BYTES, Math.ceil(share * (end - start)));
+      yield [group, group.chunks.map((chunk) => new ChunkStream(read, chunk, windowOf(chunk)))];
     }
   }
 }

@@ -47,14 +47,14 @@ export class LeafReader {
     codec: CompressionCodec,
     stream: ChunkStream,
     source: SplitSource,
-    rowGroup: number,
+    rowGroup: string,
   ) {
     const element = elementOf(leaf);
     this.#leaf = leaf;
     this.#stream = stream;
     this.#source = source;
-    this.#place = `row group ${rowGroup + 1}, column "${leaf.path}"`;
-    this.#decode = decoderFor(element);
+    this.#place = `${rowGroup}, column "${leaf.path}"`;
+    this.#decode = this.#orBadFile(() => decoderFor(element));
     this.#column = {
       element,
       codec,
@@ -151,11 +151,16 @@ export class LeafReader {
   }
 
   #orBadFile<T>(decode: () => T): T {
-    try {
-      return decode();
-    } catch (error) {
-      throw this.#source.badFile(`it cannot be decoded (${(error as Error).message})`, this.#place);
-    }
+    return orBadFile(this.#source, this.#place, decode);
+  }
+}
+
+/** Damaged bytes can make a decoder throw anything. */
+export function orBadFile<T>(source: SplitSource, place: string, decode: () => T): T {
+  try {
+    return decode();
+  } catch (error) {
+    throw source.badFile(`it cannot be decoded (${(error as Error).message})`, place);
   }
 }
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { queryDuckDb } from "../../../bench/spark/duckdb.mjs";
 import { localContext } from "../../support/context.ts";
+import { useFakeAws, useLambdaContext } from "../../support/lambda-context.ts";
 
 const { sc, folder } = localContext();
 
@@ -116,4 +117,12 @@ describe("saveAsParquetFile", () => {
     await sc.parallelize([], 2).saveAsParquetFile(path);
     expect(await sc.parquetFile(path).collect()).toEqual([]);
   });
+});
+
+test("the Lambda function's bundle writes and reads Parquet", async () => {
+  await useFakeAws({ parallelism: 1 });
+  const { sc } = useLambdaContext();
+  const path = join(folder, "by-lambda");
+  await sc.parallelize([{ id: 1n, name: "ant" }], 1).saveAsParquetFile(path);
+  expect(await sc.parquetFile(path, { columns: ["id"] }).collect()).toEqual([{ id: 1n }]);
 });

@@ -249,16 +249,14 @@ describe("large files", () => {
   });
 
   test("a row group too large to hold is read a window at a time", async () => {
-    const rows = Array.from({ length: 40 }, (_, id) => ({ id, blob: Buffer.alloc(1 << 20, id) }));
+    const rows = Array.from({ length: 20 }, (_, id) => ({ id, blob: Buffer.alloc(1 << 20, id) }));
     const { records, reads } = await readWith(
       readParquet,
       { kind: "parquet" },
       write(rows, undefined, "none"),
     );
-    expect(records.every(({ id, blob }, i) => id === i && blob.equals(rows[i].blob)) && records.length).toBe(
-      40,
-    );
-    expect(Math.max(...reads)).toBeLessThanOrEqual(16 << 20);
+    expect(records.map(({ id, blob }) => blob.equals(rows[id].blob) && id)).toEqual([...rows.keys()]);
+    expect(Math.max(...reads)).toBeLessThanOrEqual(8 << 20);
   });
 });
 
