@@ -96,7 +96,7 @@ export class OutputTracker {
       const { status } = output;
       const isFirst = stage.outputs.publish(
         partition,
-        { ...status, end: status.offsets.at(-1)! },
+        { end: status.offsets.at(-1)!, ...status },
         status.checksum,
       );
       if (isFirst) this.#accumulate(result.updates);
@@ -153,7 +153,7 @@ export class OutputTracker {
       this.#discard(block);
     } else if (existing === undefined) {
       const blocks = this.#caches.get(node.id) ?? this.#newCache(node.id, node.lineage.numPartitions);
-      if (blocks.publish(partition, { ...block, worker }, checksum)) this.#accumulate(updates);
+      if (blocks.publish(partition, { worker, ...block }, checksum)) this.#accumulate(updates);
       const bytes = block.end - block.start;
       this.#issue({ kind: "announce", notice: { kind: "blockCached", node: node.id, partition, bytes } });
     } else if (existing.path !== block.path) {

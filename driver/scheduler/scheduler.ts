@@ -205,7 +205,7 @@ export class Scheduler {
 
   #withPlan(task: Launch["task"], plan: PlanRef): Task {
     const { info, maxResultBytes } = this.#options;
-    return { ...task, plan, scratch: info.scratch.data, memoryMb: info.memoryMb, maxResultBytes };
+    return { plan, scratch: info.scratch.data, memoryMb: info.memoryMb, maxResultBytes, ...task };
   }
 
   #report(taskId: number, accepted: boolean): void {

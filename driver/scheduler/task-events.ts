@@ -28,10 +28,17 @@ export function taskEndEvent(
   restore: RestoreError,
 ): TaskEnd {
   const { outcome, metrics, worker, coldStart, cost } = report;
+  // Spreading `start` here would take V8 longer than all the rest of a task's scheduling.
   return {
-    ...start,
     kind: "taskEnd",
     time: Date.now(),
+    jobId: start.jobId,
+    stageId: start.stageId,
+    stageAttempt: start.stageAttempt,
+    taskId: start.taskId,
+    taskAttempt: start.taskAttempt,
+    partitions: start.partitions,
+    speculative: start.speculative,
     startTime: start.time,
     outcome: outcome.kind,
     accepted,

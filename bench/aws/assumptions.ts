@@ -1,0 +1,46 @@
+// Everything that the simulation takes on trust. None of it was measured on AWS.
+
+/** From AWS's documentation, and the stack's defaults. */
+export const DOCUMENTED = {
+  memoryMb: 1769,
+  diskMb: 10_240,
+  /** An account's default. A function may also add this many environments at once, so none is throttled. */
+  concurrency: 1000,
+  lambdaMbPerSecond: 78,
+  s3ConnectionMbPerSecond: 85,
+  s3FirstByteLeastMs: 20,
+  s3FirstByteMostMs: 200,
+  s3ReadsPerPrefixSecond: 5500,
+  s3WritesPerPrefixSecond: 3500,
+};
+
+/** What AWS does not document. */
+export const GUESSED = {
+  coldStartMs: 400,
+  invocationMs: 20,
+  /** The driver signs and sends one request after another. */
+  driverMsPerInvocation: 1,
+  /** A task's computing takes up to this much more or less than the average. */
+  speedVariation: 0.1,
+  stragglerShare: 0.005,
+  stragglerSlowdown: 5,
+};
+
+/** Megabytes of a stage's input that one Lambda core gets through in a second, when it is not waiting for S3. */
+export const MB_PER_CORE_SECOND = {
+  sampleKeys: 100,
+  partitionByRange: 50,
+  merge: 500,
+  sortAndFormat: 30,
+  parseAndCombine: 50,
+  reduceAndFormat: 30,
+};
+
+export const DATA = {
+  sortBytes: 1e12,
+  aggregationBytes: 127e9,
+  /** What combining leaves of a mapper's input, and what reducing leaves of that. */
+  combinedShare: 0.1,
+  reducedShare: 0.005,
+  fileBytes: 1e9,
+};
