@@ -10,6 +10,7 @@ import { Scheduler } from "../driver/scheduler/scheduler.ts";
 import { chain, mapped, shuffled, source, union } from "../test/support/scheduler/lineages.ts";
 
 const REDUCERS = 10;
+const OFFSETS = new Float64Array(REDUCERS + 1).map((_, block) => block);
 const RUNS = 3;
 
 /** Each builds a lineage that takes this many tasks. */
@@ -22,11 +23,10 @@ const SHAPES: Record<string, (tasks: number) => LineageNode> = {
 };
 
 function succeed(task: Task, resultStage: number): TaskReport {
-  const offsets = new Float64Array(REDUCERS + 1).map((_, block) => block);
   const output: PartitionOutput["output"] =
     task.stageId === resultStage
       ? { kind: "result", frames: new Uint8Array(), memoryBytes: 0 }
-      : { kind: "shuffle", status: { path: `/scratch/${task.id}`, offsets, checksum: 0 } };
+      : { kind: "shuffle", status: { path: `/scratch/${task.id}`, offsets: OFFSETS, checksum: 0 } };
   const outputs = task.partitions.map(({ partition }) => ({
     partition,
     output,

@@ -47,7 +47,7 @@ function originalFrame(frame: string, mapOf: (script: string) => SourceMap | und
     : frame.replace(position!, () => `${found.source}:${found.line}:${found.column + 1}`);
 }
 
-function isEngine(frame: string): boolean {
+export function isEngine(frame: string): boolean {
   return ["dist", "driver", "functions", "core"].some((folder) =>
     frame.includes(resolve(packageFile(folder)) + sep),
   );

@@ -28,7 +28,7 @@ import {
   withdrawLost,
   withdrawPaths,
 } from "./recovery.ts";
-import { deliveries, objectionTo } from "./result-delivery.ts";
+import { deliver, objectionTo } from "./result-delivery.ts";
 import { describeStage, StageGraph } from "./stage-graph.ts";
 import { awaitedParents, blockSizes, type Job, type Stage } from "./stage.ts";
 import { TaskPlanner } from "./task-planner.ts";
@@ -267,9 +267,10 @@ export class DagScheduler {
     if (stage.kind === "result" && accepted.length > 0) {
       const failure = objectionTo(stage, this.#options.maxResultBytes, this.#tracker);
       if (failure) return this.#abort(stage, failure);
-      for (const delivery of deliveries(stage, accepted)) this.#issue(delivery);
+      deliver(stage, accepted, this.#issue);
     }
-    for (const { partition } of accepted) this.#tasks.finishPartition(stage, partition);
+    const partitions = accepted.map(({ partition }) => partition);
+    this.#tasks.finishPartitions(stage, partitions);
     // Whatever was out of date has still to be computed.
     this.#tasks.retry(attempt);
 

@@ -1,5 +1,6 @@
 import { toTaskError } from "../../core/errors.ts";
 import { resultTooLarge, type TaskError } from "../../core/task.ts";
+import { isEngine } from "../closures/restore-error.ts";
 import { JobFailedError } from "../errors.ts";
 import { formatDuration, plural } from "../units.ts";
 import type { Failure } from "./messages.ts";
@@ -77,5 +78,7 @@ export function jobFailed(
 /** The innermost frame of a stack that is in the user's own code, if there is one. */
 function userFrames(error: unknown): string[] {
   const frames = (error instanceof Error && error.stack?.match(/^ +at .*:\d+:\d+\)?$/gm)) || [];
-  return frames.filter((frame) => !/\bnode:|[\\/]node_modules[\\/]/.test(frame)).slice(0, 1);
+  return frames
+    .filter((frame) => !isEngine(frame) && !/\bnode:|[\\/]node_modules[\\/]/.test(frame))
+    .slice(0, 1);
 }

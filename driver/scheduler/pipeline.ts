@@ -66,9 +66,12 @@ function narrowDependencies(node: LineageNode): NarrowDependency[] {
  * are persisted or have no narrow parent, and looks no further than those for which `stopAt` holds.
  */
 export function trace(start: Piece, stopAt?: (piece: Piece) => boolean): Piece[] {
+  const first = skipPlainChain(start.node);
+  if (first.parents.length === 0) return [{ node: first, partition: start.partition }];
+
   const found: Piece[] = [];
   const seen = new Map<PipelineNode, Set<number>>();
-  const todo = [start];
+  const todo = [{ node: first, partition: start.partition }];
   for (const next of todo) {
     const piece = { node: skipPlainChain(next.node), partition: next.partition };
     const { node, partition } = piece;

@@ -1,5 +1,5 @@
 import type { PartitionOutput } from "../../core/task.ts";
-import type { Command, Failure } from "./messages.ts";
+import type { Failure, Issue } from "./messages.ts";
 import type { OutputTracker } from "./output-tracker.ts";
 import type { ResultStage } from "./stage.ts";
 
@@ -9,11 +9,11 @@ export function objectionTo(stage: ResultStage, limit: number, tracker: OutputTr
   return tracker.continuesSeries(stage) ? undefined : { kind: "deliveredResultChanged", stage };
 }
 
-export function* deliveries(stage: ResultStage, accepted: readonly PartitionOutput[]): Generator<Command> {
+export function deliver(stage: ResultStage, accepted: readonly PartitionOutput[], issue: Issue): void {
   for (const { partition, output } of accepted) {
     if (output.kind !== "result") continue;
     for (const index of stage.indexes.get(partition)!) {
-      yield { kind: "deliver", jobId: stage.jobId, index, frames: output.frames };
+      issue({ kind: "deliver", jobId: stage.jobId, index, frames: output.frames });
     }
   }
 }

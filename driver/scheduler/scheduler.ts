@@ -1,16 +1,9 @@
 import { inspect } from "node:util";
 import type { StagePlan } from "../../core/plan.ts";
-import {
-  cacheFolder,
-  emptyMetrics,
-  type PlanRef,
-  shuffleFolder,
-  type Task,
-  type TaskError,
-} from "../../core/task.ts";
-import { addCost, type Backend, type TaskReport, zeroCost } from "../backends/backend.ts";
+import { cacheFolder, type PlanRef, shuffleFolder, type Task } from "../../core/task.ts";
+import { addCost, type Backend } from "../backends/backend.ts";
 import { JobCancelledError } from "../errors.ts";
-import type { EventBus, TaskStart } from "../events.ts";
+import type { EventBus } from "../events.ts";
 import type { LineageNode } from "../lineage/node.ts";
 import { plural } from "../units.ts";
 import { DagScheduler } from "./dag-scheduler.ts";
@@ -27,13 +20,13 @@ import type {
 } from "./messages.ts";
 import { PendingJob, type ResultHandler } from "./pending-job.ts";
 import { PlanPublisher, type PlanPublisherOptions } from "./plan-publisher.ts";
+import { type ErrorRestorer, RunningTask } from "./running-task.ts";
 import { findLost } from "./store-check.ts";
-import { taskEndEvent, taskStartEvent } from "./task-events.ts";
 
 export interface SchedulerOptions extends PlanPublisherOptions {
   readonly backend: Pick<Backend, "shipModules" | "run">;
   readonly events: EventBus;
-  readonly closures: PlanPublisherOptions["closures"] & { restoreError(error: TaskError): Error };
+  readonly closures: PlanPublisherOptions["closures"] & ErrorRestorer;
   /** The most of the driver's memory that one job's results may take. */
   readonly maxResultBytes: number;
   /** @default 4 */
@@ -43,12 +36,6 @@ export interface SchedulerOptions extends PlanPublisherOptions {
   onAccumulatorUpdates(updates: Uint8Array): void;
   /** Saves what replaying a failed task takes, and returns the command to print. */
   describeFailure?(failed: { task: Task; plan: StagePlan; partition: number }): Promise<string | undefined>;
-}
-
-interface RunningTask {
-  readonly start: TaskStart;
-  readonly controller: AbortController;
-  report?: TaskReport;
 }
 
 /** The shell around `DagScheduler`: it turns calls, timers and replies into events, and carries out the commands. */
@@ -183,22 +170,21 @@ export class Scheduler {
   }
 
   async #run(launch: Launch): Promise<void> {
-    const running: RunningTask = {
-      start: taskStartEvent(launch, Date.now()),
-      controller: new AbortController(),
-    };
     const { stage, task, preferredWorker } = launch;
-    const { signal } = running.controller;
+    const running = new RunningTask(launch);
     this.#tasks.set(task.id, running);
     this.#options.events.emit(running.start);
-
-    const published = await this.#plans.planOf(stage).catch((error: unknown) => {
+    try {
+      const { ref } = await this.#plans.planOf(stage);
+      const { signal } = running.controller;
+      if (!signal.aborted)
+        running.report = await this.#options.backend.run(this.#withPlan(task, ref), {
+          signal,
+          preferredWorker,
+        });
+    } catch (error) {
       this.#dispatch({ kind: "stageAborted", stageId: stage.id, failure: { kind: "threw", error, stage } });
-    });
-    running.report =
-      published && !signal.aborted
-        ? await this.#options.backend.run(this.#withPlan(task, published.ref), { signal, preferredWorker })
-        : neverRan();
+    }
     const { outcome, worker } = running.report;
     this.#dispatch({ kind: "taskEnded", taskId: task.id, outcome, worker });
   }
@@ -210,11 +196,11 @@ export class Scheduler {
 
   #report(taskId: number, accepted: boolean): void {
     const { events, closures } = this.#options;
-    const { start, report } = this.#tasks.get(taskId)!;
+    const end = this.#tasks.get(taskId)!.end(accepted, closures);
     this.#tasks.delete(taskId);
-    const job = this.#jobs.get(start.jobId);
-    if (job) addCost(job.cost, report!.cost);
-    events.emit(taskEndEvent(start, report!, accepted, (error) => closures.restoreError(error)));
+    const job = this.#jobs.get(end.jobId);
+    if (job) addCost(job.cost, end.cost);
+    events.emit(end);
   }
 
   #accumulate(updates: Uint8Array): void {
@@ -278,16 +264,6 @@ export class Scheduler {
 }
 
 const ignore = () => undefined;
-
-function neverRan(): TaskReport {
-  return {
-    outcome: { kind: "cancelled" },
-    metrics: emptyMetrics(),
-    worker: undefined,
-    coldStart: false,
-    cost: zeroCost(),
-  };
-}
 
 function checkPartitions({ node, partitions, name, callSite }: ResultJobRequest): void {
   for (const partition of partitions) {

@@ -99,7 +99,7 @@ export class TaskScheduler {
     if (this.#attempts.size >= this.#options.parallelism) return undefined;
     const taskSet = this.#open.find((open) => open.hasQueued);
     if (!taskSet || !this.#limit.admits(this.#attempts.size)) return undefined;
-    return { taskSet, task: taskSet.dequeue((worker) => this.#isBusy(worker))! };
+    return { taskSet, task: taskSet.dequeue((worker) => this.#isBusy(worker)) };
   }
 
   launch(
@@ -110,7 +110,7 @@ export class TaskScheduler {
   ): void {
     const { stage, stageAttempt } = taskSet;
     const id = this.#nextTaskId++;
-    const speculative = task.running.size > 0;
+    const speculative = task.running.length > 0;
     const launch = {
       stage,
       jobId: stage.jobId,
@@ -118,7 +118,7 @@ export class TaskScheduler {
       speculative,
       preferredWorker: speculative ? undefined : task.preferredWorker,
     };
-    task.running.add(id);
+    task.running = [...task.running, id];
     this.#attempts.set(id, { taskSet, task, launch, startTime: now, launchedAt, abandoned: false });
     this.#issue({ kind: "launchTask", launch });
   }
@@ -127,23 +127,24 @@ export class TaskScheduler {
   release(taskId: number, outcome: TaskOutcome, now: number): Attempt {
     const attempt = this.#attempts.get(taskId)!;
     this.#attempts.delete(taskId);
-    attempt.task.running.delete(taskId);
+    attempt.task.running = attempt.task.running.filter((id) => id !== taskId);
     if (outcome.kind !== "notStarted") this.#limit.progressed();
     if (outcome.kind === "succeeded") attempt.taskSet.recordDuration(now - attempt.startTime);
     return attempt;
   }
 
-  /** No attempt of the stage, earlier or later, waits for this partition any more (SPARK-19263). */
-  finishPartition(stage: Stage, partition: number): void {
+  /** No attempt of the stage, earlier or later, waits for these partitions any more (SPARK-19263). */
+  finishPartitions(stage: Stage, partitions: readonly number[]): void {
     for (const taskSet of this.#taskSets.get(stage)!) {
-      for (const loser of taskSet.finishPartition(partition)?.running ?? [])
-        this.#stop(this.#attempts.get(loser)!);
+      for (const { running } of taskSet.finishPartitions(partitions)) {
+        for (const loser of running) this.#stop(this.#attempts.get(loser)!);
+      }
     }
   }
 
   /** Queues the attempt's task again, unless it is finished or a twin is still at it. */
   retry({ taskSet, task }: Attempt): void {
-    if (task.running.size === 0) taskSet.enqueue(task);
+    if (task.running.length === 0) taskSet.enqueue(task);
   }
 
   /** Retries a task that did not succeed, or says why its stage must fail. */
@@ -163,7 +164,7 @@ export class TaskScheduler {
       return { kind: "taskFailed", stage: taskSet.stage, task: launch.task, outcome, failures };
     }
     const tooLarge = outcome.reason === "timedOut" || outcome.reason === "outOfMemory";
-    if (tooLarge && task.running.size === 0) taskSet.split(task);
+    if (tooLarge && task.running.length === 0) taskSet.split(task);
     else this.retry(attempt);
     return undefined;
   }

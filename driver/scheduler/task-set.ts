@@ -10,10 +10,10 @@ const SPECULATION_MIN_MS = 2000;
 /** One task of a stage attempt, over all the attempts that it takes. */
 export interface TaskState {
   /** Those not yet published. The task is finished when none is left. */
-  readonly partitions: Set<number>;
+  partitions: readonly number[];
   readonly preferredWorker: string | undefined;
   /** The ids of its running attempts: two at most. */
-  readonly running: Set<number>;
+  running: readonly number[];
   queued: boolean;
   started: number;
   failures: number;
@@ -43,29 +43,18 @@ export class TaskSet {
   }
 
   get hasQueued(): boolean {
-    for (const [worker, queue] of this.#queues) {
-      // A late attempt may have finished a task while it waited.
-      while (queue.at(-1)?.partitions.size === 0) queue.pop();
-      if (queue.length > 0) return true;
-      this.#queues.delete(worker);
-    }
-    return false;
+    return this.#nextQueue(() => false) !== undefined;
   }
 
-  /** Takes a task whose worker is free or, rather than leave a slot empty, any other. */
-  dequeue(isBusy: (worker: string) => boolean): TaskState | undefined {
-    while (this.hasQueued) {
-      const queues = [...this.#queues].filter(([, queue]) => queue.length > 0);
-      const [, queue] = queues.find(([worker]) => worker === undefined || !isBusy(worker)) ?? queues[0]!;
-      const task = queue.pop()!;
-      task.queued = false;
-      if (task.partitions.size > 0) return task;
-    }
-    return undefined;
+  /** Takes a queued task whose worker is free or, rather than leave a slot empty, any other. */
+  dequeue(isBusy: (worker: string) => boolean): TaskState {
+    const task = this.#nextQueue(isBusy)!.pop()!;
+    task.queued = false;
+    return task;
   }
 
   enqueue(task: TaskState): void {
-    if (task.queued) return;
+    if (task.queued || task.partitions.length === 0) return;
     task.queued = true;
     const queue = this.#queues.get(task.preferredWorker);
     if (queue) queue.push(task);
@@ -74,18 +63,22 @@ export class TaskSet {
 
   /** Gives each partition of a task that proved too large a task of its own. */
   split(task: TaskState): void {
-    for (const partition of [...task.partitions].toReversed()) {
+    for (const partition of task.partitions.toReversed()) {
       this.#add({ partitions: [partition], preferredWorker: task.preferredWorker }, task);
     }
-    task.partitions.clear();
+    task.partitions = [];
   }
 
-  /** Notes that some attempt, of any task set, has published a partition. Returns the task that this finishes. */
-  finishPartition(partition: number): TaskState | undefined {
-    const task = this.#unfinished.get(partition);
-    this.#unfinished.delete(partition);
-    task?.partitions.delete(partition);
-    return task?.partitions.size === 0 ? task : undefined;
+  /** Notes that some attempt, of any task set, has published these partitions. Returns the tasks that this finishes. */
+  finishPartitions(partitions: readonly number[]): TaskState[] {
+    const tasks: TaskState[] = [];
+    for (const partition of partitions) {
+      const task = this.#unfinished.get(partition);
+      if (task && task !== tasks.at(-1)) tasks.push(task);
+      this.#unfinished.delete(partition);
+    }
+    for (const task of tasks) task.partitions = task.partitions.filter((left) => this.#unfinished.has(left));
+    return tasks.filter((task) => task.partitions.length === 0);
   }
 
   recordDuration(ms: number): void {
@@ -102,14 +95,27 @@ export class TaskSet {
     this.enqueue(task);
   }
 
+  #nextQueue(isBusy: (worker: string) => boolean): TaskState[] | undefined {
+    let fallback: TaskState[] | undefined;
+    for (const queue of this.#queues.values()) {
+      // A late attempt may have finished a task while it waited.
+      while (queue.at(-1)?.partitions.length === 0) queue.pop();
+      if (queue.length === 0) continue;
+      const worker = queue[0]!.preferredWorker;
+      if (worker === undefined || !isBusy(worker)) return queue;
+      fallback ??= queue;
+    }
+    return fallback;
+  }
+
   #add(
     { partitions, preferredWorker }: PlannedTask,
     { started, failures }: Pick<TaskState, "started" | "failures">,
   ): void {
     const task = {
-      partitions: new Set(partitions),
+      partitions,
       preferredWorker,
-      running: new Set<number>(),
+      running: [],
       queued: false,
       started,
       failures,
