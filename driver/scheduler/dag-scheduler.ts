@@ -10,26 +10,25 @@
  * So starting a job, finishing a stage and recovering from a loss all come down to one step, `#advance`:
  * see what is missing, and either wait for it or run it.
  */
-import type { PartitionOutput, TaskOutcome } from "../../core/task.ts";
+import type { PartitionOutput } from "../../core/task.ts";
 import type { BackendInfo } from "../backends/backend.ts";
-import type { EndStatus } from "../events.ts";
 import type { LineageNode } from "../lineage/node.ts";
-import { summarize } from "./failure-message.ts";
-import type { Command, Failure, Issue, JobRequest, JobResult, SchedulerEvent } from "./messages.ts";
+import type {
+  Command,
+  Failure,
+  Issue,
+  JobRequest,
+  JobResult,
+  SchedulerEvent,
+  TaskEnded,
+} from "./messages.ts";
 import { OutputTracker } from "./output-tracker.ts";
 import { parentsFirst } from "./parents-first.ts";
 import { Pipeline } from "./pipeline.ts";
-import {
-  countLoss,
-  expectedContents,
-  isLoss,
-  type Loss,
-  RESUBMIT_DELAY_MS,
-  withdrawLost,
-  withdrawPaths,
-} from "./recovery.ts";
+import { countLoss, expectedContents, isLoss, type Loss, withdrawLost, withdrawPaths } from "./recovery.ts";
 import { deliver, objectionTo } from "./result-delivery.ts";
 import { describeStage, StageGraph } from "./stage-graph.ts";
+import { StageTransitions } from "./stage-transitions.ts";
 import { awaitedParents, blockSizes, type Job, type Stage } from "./stage.ts";
 import { TaskPlanner } from "./task-planner.ts";
 import { type Attempt, TaskScheduler } from "./task-scheduler.ts";
@@ -49,6 +48,7 @@ export class DagScheduler {
   readonly #graph = new StageGraph(this.#tracker);
   readonly #planner: TaskPlanner;
   readonly #tasks: TaskScheduler;
+  readonly #stages: StageTransitions;
   readonly #options: DagSchedulerOptions;
   /** The last change whose consequences have been withdrawn from every running job's stages. */
   #rolledBackTo = 0;
@@ -57,6 +57,7 @@ export class DagScheduler {
     this.#options = options;
     this.#planner = new TaskPlanner(this.#tracker, options.info);
     this.#tasks = new TaskScheduler({ ...options, parallelism: options.info.parallelism }, this.#issue);
+    this.#stages = new StageTransitions(this.#tasks, this.#issue);
   }
 
   /** No job, stage, task set or task attempt is left. */
@@ -87,12 +88,7 @@ export class DagScheduler {
       case "stageAborted":
         return stage && this.#abort(stage, event.failure);
       case "taskEnded":
-        return this.#taskEnded(
-          this.#tasks.release(event.taskId, event.outcome, now),
-          event.outcome,
-          event.worker,
-          now,
-        );
+        return this.#taskEnded(event, now);
       case "resubmissionDue":
         return stage && this.#checkStore(stage);
       case "storeChecked":
@@ -116,49 +112,23 @@ export class DagScheduler {
     this.#rolledBackTo = 0;
     this.#rollBack();
     const toRun = new Set(parentsFirst(job.finalStage, (stage) => this.#planner.missingParents(stage)));
-    const stages = job.stages.map((stage) =>
-      describeStage(stage, stage.outputs.complete || !toRun.has(stage)),
-    );
+    const isSkipped = (stage: Stage) => stage.outputs.complete || !toRun.has(stage);
+    const stages = job.stages.map((stage) => describeStage(stage, isSkipped(stage)));
     const { name, callSite } = request;
     this.#issue({ kind: "announce", notice: { kind: "jobStart", jobId: job.id, name, callSite, stages } });
-    this.#need(job.finalStage, job);
+    this.#stages.need(job.finalStage, job);
     this.#advance(job.finalStage);
   }
 
   #endJob(job: Job, result: JobResult): void {
     const failure = result.kind === "succeeded" ? undefined : result;
-    for (const stage of job.stages) this.#dropNeed(stage, job, failure);
+    for (const stage of job.stages) this.#stages.dropNeed(stage, job, failure);
     this.#issue({ kind: "endJob", jobId: job.id, result });
     for (const { id } of this.#graph.removeJob(job)) this.#issue({ kind: "forgetStage", stageId: id });
   }
 
   #abort(stage: Stage, failure: Failure): void {
     for (const job of stage.neededBy) this.#endJob(job, failure);
-  }
-
-  /** Records that a job needs a stage, and so all that the stage is waiting for. */
-  #need(root: Stage, job: Job): void {
-    for (const stage of parentsFirst(root, (next) => (next.neededBy.has(job) ? [] : awaitedParents(next)))) {
-      stage.jobId = stage.neededBy.size === 0 ? job.id : Math.min(stage.jobId, job.id);
-      stage.neededBy.add(job);
-    }
-    this.#tasks.reorder();
-  }
-
-  /** Stops a stage that no other job needs. Otherwise it takes the oldest survivor's priority (SPARK-6880). */
-  #dropNeed(stage: Stage, job: Job, failure?: Failure): void {
-    if (!stage.neededBy.delete(job)) return;
-    if (stage.neededBy.size > 0) {
-      stage.jobId = [...stage.neededBy].reduce((oldest, { id }) => Math.min(oldest, id), Infinity);
-      return this.#tasks.reorder();
-    }
-    const isAtFault = failure && "stage" in failure && failure.stage === stage;
-    this.#rest(
-      stage,
-      isAtFault ? "failed" : "cancelled",
-      failure ? summarize(failure) : "It is no longer needed",
-    );
-    this.#retire(stage);
   }
 
   // Stages
@@ -177,60 +147,19 @@ export class DagScheduler {
   /** Returns the parents that the stage has to wait for. */
   #waitOrRun(stage: Stage): Iterable<Stage> {
     const parents = this.#planner.missingParents(stage);
-    if (parents.size === 0) this.#run(stage);
-    else stage.state = { kind: "waiting", parents };
-    for (const parent of parents) {
-      parent.waiters.add(stage);
-      for (const job of stage.neededBy) this.#need(parent, job);
-    }
+    if (parents.size > 0) this.#stages.toWaiting(stage, parents);
+    else this.#stages.toRunning(stage, this.#planner.planTasks(stage));
     return parents;
   }
 
-  #run(stage: Stage): void {
-    const tasks = this.#planner.planTasks(stage);
-    stage.state = { kind: "running" };
-    stage.stageAttempt++;
-    this.#tasks.open(stage, tasks);
-    const partitions = tasks.reduce((sum, task) => sum + task.partitions.length, 0);
-    this.#issue({
-      kind: "announce",
-      notice: { kind: "stageSubmitted", ...attemptOf(stage), tasks: tasks.length, partitions },
-    });
-  }
-
-  /** Ends the jobs that asked for a stage, and returns the children that were waiting only for it. */
+  /** Ends the jobs that asked for a stage, and returns the children that it sets free. */
   #complete(stage: Stage): Stage[] {
     const jobs = [...stage.neededBy].filter((job) => job.finalStage === stage);
-    const ready = [...stage.waiters].filter(
-      ({ state }) => state.kind === "waiting" && state.parents.delete(stage) && state.parents.size === 0,
-    );
-    for (const child of ready) child.state = { kind: "idle" };
-    this.#retire(stage);
-    for (const job of jobs)
+    const freed = this.#stages.complete(stage);
+    for (const job of jobs) {
       this.#endJob(job, { kind: "succeeded", blockSizes: stage.kind === "map" ? blockSizes(stage) : [] });
-    return ready;
-  }
-
-  /** Makes a stage idle. If an attempt was running, it ends with this status, though its running tasks go on. */
-  #rest(stage: Stage, status: EndStatus, reason?: string): void {
-    if (stage.state.kind === "running") {
-      this.#tasks.close(stage);
-      this.#issue({
-        kind: "announce",
-        notice: { kind: "stageCompleted", ...attemptOf(stage), status, reason },
-      });
-    } else if (stage.state.kind === "recovering") {
-      this.#issue({ kind: "clearTimer", name: resubmitTimer(stage) });
     }
-    stage.state = { kind: "idle" };
-  }
-
-  /** Leaves an idle stage ready for a later job to use afresh (SPARK-17644). */
-  #retire(stage: Stage): void {
-    this.#tasks.abandon(stage);
-    stage.neededBy.clear();
-    stage.waiters.clear();
-    stage.losses = { fetchFailed: 0, cacheLost: 0 };
+    return freed;
   }
 
   // Tasks
@@ -241,18 +170,19 @@ export class DagScheduler {
       try {
         const partitions = this.#planner.inputsOfTask(stage, offer.task.partitions);
         if (partitions) this.#tasks.launch(offer, partitions, this.#tracker.clock.now, now);
-        else this.#recover(stage, "One of its inputs was withdrawn");
+        else this.#stages.toRecovering(stage, "One of its inputs was withdrawn");
       } catch (error) {
         this.#abort(stage, { kind: "threw", error, stage });
       }
     }
   }
 
-  #taskEnded(attempt: Attempt, outcome: TaskOutcome, worker: string | undefined, now: number): void {
+  #taskEnded({ taskId, outcome, worker }: TaskEnded, now: number): void {
+    const attempt = this.#tasks.release(taskId, outcome, now);
     const { stage } = attempt.taskSet;
     const outputs = outcome.kind === "succeeded" ? outcome.outputs : [];
     const accepted = outputs.filter((output) => this.#tracker.offer(stage, output, attempt, worker));
-    this.#issue({ kind: "reportTask", taskId: attempt.launch.task.id, accepted: accepted.length > 0 });
+    this.#issue({ kind: "reportTask", taskId, accepted: accepted.length > 0 });
     if (attempt.abandoned) return;
     if (outcome.kind === "succeeded") return this.#taskSucceeded(attempt, accepted);
     // A later attempt of the stage has taken over, and will find out for itself.
@@ -276,7 +206,7 @@ export class DagScheduler {
 
     const wasWaiting = stage.state.kind === "waiting";
     if (!stage.outputs.complete && !(stage.state.kind === "running" && this.#tasks.finished(stage))) return;
-    this.#rest(stage, "succeeded");
+    this.#stages.toIdle(stage);
     if (wasWaiting) this.#stopNeedlessRecovery(stage);
     this.#advance(stage);
   }
@@ -290,16 +220,9 @@ export class DagScheduler {
     if (stage.state.kind === "running") {
       const failure = countLoss(stage, loss, this.#tracker);
       if (failure) return this.#abort(stage, failure);
-      this.#recover(stage, `${loss.path} is missing or corrupt`);
+      this.#stages.toRecovering(stage, `${loss.path} is missing or corrupt`);
     }
     if (stage.state.kind === "recovering") stage.state.suspects.set(lost.folder, lost.outputs);
-  }
-
-  #recover(stage: Stage, reason: string): void {
-    this.#rest(stage, "failed", reason);
-    stage.state = { kind: "recovering", suspects: new Map() };
-    const event = { kind: "resubmissionDue", stageId: stage.id } as const;
-    this.#issue({ kind: "setTimer", name: resubmitTimer(stage), delayMs: RESUBMIT_DELAY_MS, event });
   }
 
   #checkStore({ id, state }: Stage): void {
@@ -310,7 +233,7 @@ export class DagScheduler {
   #resubmit(stage: Stage, lostPaths: ReadonlySet<string>): void {
     if (stage.state.kind !== "recovering") return;
     withdrawPaths(stage.state.suspects, lostPaths);
-    this.#rest(stage, "failed");
+    this.#stages.toIdle(stage);
     this.#advance(stage);
   }
 
@@ -318,7 +241,7 @@ export class DagScheduler {
   #stopNeedlessRecovery(completed: Stage): void {
     for (const job of completed.neededBy) {
       const needed = new Set(parentsFirst(job.finalStage, awaitedParents));
-      for (const stage of job.stages) if (!needed.has(stage)) this.#dropNeed(stage, job);
+      for (const stage of job.stages) if (!needed.has(stage)) this.#stages.dropNeed(stage, job);
     }
   }
 
@@ -329,6 +252,3 @@ export class DagScheduler {
     for (const stage of stuck) this.#abort(stage, { kind: "deliveredResultChanged", stage });
   }
 }
-
-const attemptOf = ({ jobId, id, stageAttempt }: Stage) => ({ jobId, stageId: id, stageAttempt });
-const resubmitTimer = (stage: Stage) => `resubmit-${stage.id}`;

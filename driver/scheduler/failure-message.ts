@@ -68,11 +68,8 @@ export function jobFailed(
 
   const opening = [summarize(failure), ...userFrames(cause)].join("\n");
   const table = facts.map(([label, text]) => `  ${label.padEnd(9)}  ${text}`).join("\n");
-  return new JobFailedError(
-    jobId,
-    table ? `${opening}\n\n${table}\n` : opening,
-    cause === undefined ? {} : { cause },
-  );
+  const message = table ? `${opening}\n\n${table}\n` : opening;
+  return new JobFailedError(jobId, message, cause === undefined ? {} : { cause });
 }
 
 /** The innermost frame of a stack that is in the user's own code, if there is one. */

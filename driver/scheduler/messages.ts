@@ -29,17 +29,19 @@ export interface MapStageJobRequest extends JobIdentity {
 
 export type JobRequest = ResultJobRequest | MapStageJobRequest;
 
+export interface TaskEnded {
+  readonly kind: "taskEnded";
+  readonly taskId: number;
+  readonly outcome: TaskOutcome;
+  readonly worker: string | undefined;
+}
+
 /** Everything that can happen to the scheduler. */
 export type SchedulerEvent =
   | { readonly kind: "jobSubmitted"; readonly request: JobRequest }
   | { readonly kind: "jobAborted"; readonly jobId: number; readonly failure: Failure }
   | { readonly kind: "stageAborted"; readonly stageId: number; readonly failure: Failure }
-  | {
-      readonly kind: "taskEnded";
-      readonly taskId: number;
-      readonly outcome: TaskOutcome;
-      readonly worker?: string | undefined;
-    }
+  | TaskEnded
   | { readonly kind: "resubmissionDue"; readonly stageId: number }
   | { readonly kind: "storeChecked"; readonly stageId: number; readonly lostPaths: ReadonlySet<string> }
   | { readonly kind: "backoffEnded" }

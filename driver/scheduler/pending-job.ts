@@ -1,7 +1,7 @@
 import { type Cost, zeroCost } from "../backends/backend.ts";
 import { JobCancelledError } from "../errors.ts";
 import type { EventBus } from "../events.ts";
-import type { Failure } from "./messages.ts";
+import type { Failure, JobRequest } from "./messages.ts";
 
 /** Unless the job is streaming, a rollback may deliver an index again, and the last delivery stands. */
 export type ResultHandler = (index: number, frames: Uint8Array) => void;
@@ -14,12 +14,14 @@ export class PendingJob {
   /** Set the moment the shell aborts the job, since the core may already have issued more results, or success. */
   failure: Failure | undefined;
   readonly onResult: ResultHandler | undefined;
+  readonly #frame: string;
   readonly #events: EventBus;
   #resolve!: (blockSizes: number[]) => void;
   #reject!: (error: Error) => void;
 
-  constructor(id: number, events: EventBus, onResult?: ResultHandler) {
+  constructor({ id, name, callSite }: JobRequest, events: EventBus, onResult?: ResultHandler) {
     this.id = id;
+    this.#frame = `    at ${name} (${callSite})`;
     this.#events = events;
     this.onResult = onResult;
     this.done = new Promise((resolve, reject) => ([this.#resolve, this.#reject] = [resolve, reject]));
@@ -38,6 +40,8 @@ export class PendingJob {
 
   fail(error: Error): void {
     const { name, message, cause } = error;
+    // Its own frames are all the scheduler's. The one that helps is the user's call.
+    error.stack = `${name}: ${message}\n${this.#frame}`;
     this.#events.emit({
       kind: "jobEnd",
       time: Date.now(),

@@ -31,9 +31,8 @@ export class Pipeline {
   readonly #byId = new Map<number, PipelineNode>();
 
   constructor(root: LineageNode) {
-    for (const lineage of parentsFirst(root, (node) =>
-      narrowDependencies(node).map(({ parent }) => parent),
-    )) {
+    const narrowParents = (node: LineageNode) => narrowDependencies(node).map(({ parent }) => parent);
+    for (const lineage of parentsFirst(root, narrowParents)) {
       this.#byId.set(lineage.id, {
         id: lineage.id,
         operator: lineage.operator,

@@ -106,7 +106,7 @@ export class Scheduler {
   }
 
   #submit(request: JobRequest, onResult?: ResultHandler): Promise<number[]> {
-    const job = new PendingJob(request.id, this.#options.events, onResult);
+    const job = new PendingJob(request, this.#options.events, onResult);
     this.#jobs.set(job.id, job);
     this.#track(job.done.catch(ignore));
     this.#dispatch({ kind: "jobSubmitted", request });

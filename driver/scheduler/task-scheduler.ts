@@ -94,9 +94,9 @@ export class TaskScheduler {
 
   /** The next task to launch, if there is one and a slot for it. */
   nextOffer(): Offer | undefined {
+    if (this.#attempts.size >= this.#options.parallelism) return undefined;
     if (!this.#inOrder) this.#open.sort(({ stage: a }, { stage: b }) => a.jobId - b.jobId || a.id - b.id);
     this.#inOrder = true;
-    if (this.#attempts.size >= this.#options.parallelism) return undefined;
     const taskSet = this.#open.find((open) => open.hasQueued);
     if (!taskSet || !this.#limit.admits(this.#attempts.size)) return undefined;
     return { taskSet, task: taskSet.dequeue((worker) => this.#isBusy(worker)) };
