@@ -68,6 +68,9 @@ function runningPid(): number | undefined {
   if (!existsSync(PID_FILE)) return undefined;
   const pid = readFileSync(PID_FILE, "utf8");
   // After a reboot the number may belong to another program.
-  const { stdout } = spawnSync("ps", ["-ww", "-p", pid, "-o", "command="], { encoding: "utf8" });
-  return stdout.includes(MAIN_MODULE) ? Number(pid) : undefined;
+  const { stdout: command } =
+    process.platform === "linux"
+      ? spawnSync("cat", [`/proc/${pid}/cmdline`]) // Slim images have no `ps`.
+      : spawnSync("ps", ["-ww", "-p", pid, "-o", "command="]);
+  return command.includes(MAIN_MODULE) ? Number(pid) : undefined;
 }

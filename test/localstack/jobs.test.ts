@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { Context } from "flashover";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { clientConfig } from "../../core/aws/client-config.ts";
 import { Storage } from "../../core/store/storage.ts";
 
 const bucket = `jobs-${randomUUID()}`;
@@ -12,7 +13,9 @@ const store = new Storage();
 const expectedCounts = Array.from({ length: 600 }, (_, n): [string, number] => [`wörd${n}`, 600 - n]);
 
 beforeAll(async () => {
-  await new S3Client().send(new CreateBucketCommand({ Bucket: bucket }));
+  await new S3Client(clientConfig({ maxSockets: 1, silenceMs: 60_000 })).send(
+    new CreateBucketCommand({ Bucket: bucket }),
+  );
   const words = expectedCounts.map(([word]) => word);
   const lines = words.map((_, n) => `${words.slice(0, n + 1).join(" ")}\n`);
   await store.put(`${books}/first.txt`, Buffer.from(lines.slice(0, 400).join("")));

@@ -3,18 +3,17 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { Context } from "flashover";
 import _ from "lodash";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, inject, test } from "vitest";
 import { Storage } from "../../core/store/storage.ts";
 import { findStack } from "../../driver/backends/lambda/stack.ts";
 import { cdk } from "../../localstack/deploy.ts";
-import { hostServer } from "../../localstack/host-server.ts";
-import { CACHE_FOLDER } from "../../localstack/settings.ts";
 import { PriceBands } from "./price-bands.ts";
 
 // In host mode a function could read the driver's disk, which a real one cannot. Node's permission model
 // confines this stack's function to LocalStack's own folder. In Docker, its container does that.
-const confinement = hostServer.isRunning()
-  ? `--permission --allow-worker --allow-fs-read="${CACHE_FOLDER}" --allow-fs-write="${CACHE_FOLDER}"`
+const hostFolder = inject("localStackHostFolder");
+const confinement = hostFolder
+  ? `--permission --allow-worker --allow-fs-read="${hostFolder}" --allow-fs-write="${hostFolder}"`
   : "";
 const functionName = `confined-${process.pid}`;
 const stackOptions = ["--app", "node dist/cdk/app.js", "-c", `name=${functionName}`, "-c", "concurrency=2"];
