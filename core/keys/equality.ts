@@ -19,7 +19,7 @@ const extend = (hash: number, bits: number) => Math.imul(hash ^ bits, 0x01000193
 
 export function hashString(text: string): number {
   let hash = 0x811c9dc5 | 0;
-  for (let i = 0; i < text.length; i++) hash = extend(hash, text.charCodeAt(i));
+  for (let i = 0, { length } = text; i < length; i++) hash = extend(hash, text.charCodeAt(i));
   return mix(hash);
 }
 
