@@ -72,7 +72,7 @@ export class TaskRunner {
     let attempt: TaskAttempt | undefined;
     try {
       const plan = await this.#loadPlan(task.plan);
-      const warm = await this.#warmContext(plan.contextId, task.memoryMb);
+      const warm = await this.#warmContext(plan, task.memoryMb);
       await warm.prepare(plan);
       attempt = new TaskAttempt(task, this.#store, warm, metrics, this.#tempFolder);
       for (const partition of task.partitions) outputs.push(await computePartition(plan, partition, attempt));
@@ -102,7 +102,13 @@ export class TaskRunner {
     return loaded;
   }
 
-  async #warmContext(id: string, memoryMb: number): Promise<WarmContext> {
+  async #warmContext(plan: StagePlan, memoryMb: number): Promise<WarmContext> {
+    const id = plan.contextId;
+    const known = this.#contexts.get(id);
+    if (known && !known.canRun(plan)) {
+      this.#contexts.delete(id);
+      await known.dispose();
+    }
     const warm = this.#contexts.get(id) ?? new WarmContext(this.#store, operatorBytes(memoryMb));
     this.#contexts.delete(id);
     this.#contexts.set(id, warm);

@@ -6,24 +6,26 @@ const requireFromDisk = createRequire(import.meta.url);
 
 /** The npm modules that closures use: from the driver's own files where the worker shares its disk, else from a bundle. */
 export class Modules {
-  readonly #bundles = new Set<string>();
-  readonly #bundled = new Map<string, () => unknown>();
+  #bundled: Record<string, () => unknown> | undefined;
 
-  async addBundle(path: string, store: ObjectStore): Promise<void> {
-    if (this.#bundles.has(path)) return;
+  /** Two bundles would each have a copy of a package's state, so one that falls short cannot be added to. */
+  canProvide(files: readonly string[]): boolean {
+    const bundled = this.#bundled;
+    return bundled === undefined || files.every((file) => file in bundled);
+  }
+
+  async loadBundle(path: string, store: ObjectStore): Promise<void> {
+    if (this.#bundled) return;
     const module = { exports: {} as Record<string, () => unknown> };
     const run = compileFunction(String(await store.get(path)), ["module", "exports", "require"], {
       filename: "npm-modules.cjs",
     });
     run(module, module.exports, requireFromDisk);
-    // The first copy of a module stays, so that its classes keep their identity.
-    for (const [file, load] of Object.entries(module.exports))
-      if (!this.#bundled.has(file)) this.#bundled.set(file, load);
-    this.#bundles.add(path);
+    this.#bundled = module.exports;
   }
 
   require(file: string): unknown {
-    const load = this.#bundled.get(file);
+    const load = this.#bundled?.[file];
     return load ? load() : requireFromDisk(file);
   }
 }

@@ -31,12 +31,16 @@ export class WarmContext {
     });
   }
 
+  canRun({ needs }: StagePlan): boolean {
+    return this.#modules.canProvide(needs.modules);
+  }
+
   /** Fetches what the plan's closures need, so that they can then be rebuilt without waiting. */
   async prepare({ bundle, needs, classes }: StagePlan): Promise<void> {
     const handles = needs.shared.map(async (ref) => [ref.id, await this.#handleFor(ref)] as const);
     const [entries] = await Promise.all([
       Promise.all(handles),
-      bundle && this.#modules.addBundle(bundle, this.#store),
+      bundle && this.#modules.loadBundle(bundle, this.#store),
     ]);
     this.#handles = new Map(entries);
     this.loader.addClasses(classes);

@@ -1,4 +1,7 @@
 // Whole jobs through the real SDK, on a copy of the function's bundle that is far from any node_modules.
+import { endOfWeek } from "date-fns/endOfWeek";
+import { setDefaultOptions } from "date-fns/setDefaultOptions";
+import { startOfWeek } from "date-fns/startOfWeek";
 import lodash from "lodash";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { billedRequests } from "../../../support/fake-aws/fake-aws.ts";
@@ -29,6 +32,16 @@ test("a shuffle that uses lodash, a module and a broadcast is right, and costs w
 
   await sc.stop();
   expect(aws.scratch.keys()).toEqual([]);
+});
+
+test("a package set up by perWorker stays set up when a later job needs more of it", async () => {
+  await useFakeAws({ parallelism: 1 });
+  const { sc } = useLambdaContext();
+  const setUp = sc.perWorker(() => setDefaultOptions({ weekStartsOn: 3 }));
+  const days = sc.range(1, 2, 1, 1).map((day) => (setUp.value, new Date(2020, 0, day)));
+
+  expect(await days.map((day) => startOfWeek(day).getDay()).collect()).toEqual([3]);
+  expect(await days.map((day) => endOfWeek(day).getDay()).collect()).toEqual([2]);
 });
 
 test("a result past the payload limit arrives whole, and so large an error arrives shortened", async () => {
