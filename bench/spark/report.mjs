@@ -38,6 +38,6 @@ export function reportSuite(suite, rows) {
 
 export function reportSetting({ scale, runs }) {
   const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
-  const method = runs > 1 ? `the median of ${runs - 1} runs after a first, cold one` : "one cold run";
+  const method = runs > 1 ? `the median of the warm runs, ${runs - 1} after a cold one` : "one cold run";
   return `Node ${process.versions.node} on ${machine}, ${process.platform}. Scale ${scale}; each time is ${method}.\n`;
 }
