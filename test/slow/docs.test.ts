@@ -1,0 +1,44 @@
+import { execFile } from "node:child_process";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { promisify } from "node:util";
+import { describe, expect, onTestFinished, test } from "vitest";
+
+const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync("docs").map((name) => `docs/${name}`)].filter(
+  (page) => page.endsWith(".md"),
+);
+
+/** A comment after `console.log(…);` shows what it prints, give or take quotes and spaces. */
+const squeeze = (text) => text.replace(/["'\s]/g, "");
+
+describe.each(pages)("%s", (page) => {
+  const text = readFileSync(page, "utf8");
+  const samples = Array.from(text.matchAll(/^```js\n(.*?)^```/gms), ([, code]) => code);
+
+  test("links only to files that exist", () => {
+    const links = Array.from(text.matchAll(/\]\(([^):#]+)[)#]/g), ([, target]) => target);
+    expect(links.filter((target) => !existsSync(join(dirname(page), target)))).toEqual([]);
+  });
+
+  test.each(samples.map((code, i) => [i + 1, code]))("sample %i runs in an empty folder", async (_, code) => {
+    const folder = mkdtempSync(join(tmpdir(), "sample-"));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    mkdirSync(join(folder, "node_modules"));
+    symlinkSync(resolve("."), join(folder, "node_modules/flashover"));
+    writeFileSync(join(folder, "sample.mjs"), code);
+
+    const { stdout } = await promisify(execFile)(process.execPath, ["sample.mjs"], { cwd: folder });
+    for (const [, printed] of code.matchAll(/console\.log\(.*\); \/\/ (.+)/g))
+      expect(squeeze(stdout)).toContain(squeeze(printed));
+  });
+});
