@@ -32,12 +32,7 @@ export interface GraphNode {
 }
 
 export type Recipe =
-  /** Its properties are set on the worker's value, or with `fillsGaps` only those that it lacks. */
-  | ({
-      readonly kind: "import";
-      readonly classId?: number | undefined;
-      readonly fillsGaps?: boolean;
-    } & Import)
+  | ImportRecipe
   | { readonly kind: "shared"; readonly ref: SharedValueRef }
   | { readonly kind: "symbol"; readonly id: number; readonly description: string | undefined }
   /** An object, array, map, set, date or error. Its input is its prototype. */
@@ -73,7 +68,7 @@ export interface ClassRecipe {
   readonly branded: boolean;
   readonly instanceFields: readonly string[];
   readonly staticFields: readonly string[];
-  /** Which of its variables are weak collections, where compilers keep what was `#private`. */
+  /** Which of its variables are weak collections or symbols, under which instances may keep state. */
   readonly sideTables: readonly number[];
 }
 
@@ -84,6 +79,14 @@ export interface Import {
   readonly path: readonly string[];
   /** The file by which the program entered the module's package. It may set the package up. */
   readonly entry?: string | undefined;
+}
+
+/** Its properties are set on the worker's own value. */
+export interface ImportRecipe extends Import {
+  readonly kind: "import";
+  /** Set only the properties that the worker's value lacks. */
+  readonly fillsGaps?: boolean;
+  readonly class?: { readonly id: number; readonly hidesState: boolean } | undefined;
 }
 
 export interface Properties {

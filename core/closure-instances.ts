@@ -1,32 +1,51 @@
+import { PermanentError } from "./errors.ts";
+
 /** One piece of an instance's hidden state. */
 export interface PrivateField {
   get(this: object): unknown;
   set(this: object, value: unknown): void;
 }
 
-export type SideTable = WeakMap<object, unknown> | WeakSet<object>;
+/** Where a class may keep state out of sight. Compilers turn `#private` members into weak collections. */
+export type SideTable = WeakMap<object, unknown> | WeakSet<object> | symbol;
 
-/** Treats an instance's entry in a weak collection as two fields: its value, and whether it exists at all. */
+export const hasEntry = (table: SideTable, instance: object): boolean =>
+  typeof table === "symbol" ? Object.hasOwn(instance, table) : table.has(instance);
+
+/** Treats an instance's entry as two fields: its value, and whether it exists at all. */
 export function sideTableFields(table: SideTable): PrivateField[] {
   const value: PrivateField = {
     get() {
+      if (typeof table === "symbol") return Object.getOwnPropertyDescriptor(this, table)?.value;
       return "get" in table ? table.get(this) : undefined;
     },
     set(entry) {
-      if ("get" in table) table.set(this, entry);
+      if (typeof table === "symbol") {
+        Object.defineProperty(this, table, {
+          value: entry,
+          writable: true,
+          enumerable: true,
+          configurable: true,
+        });
+      } else if ("get" in table) table.set(this, entry);
       else table.add(this);
     },
   };
   const exists: PrivateField = {
     get() {
-      return table.has(this);
+      return hasEntry(table, this);
     },
     set(has) {
-      if (!has) table.delete(this);
+      if (has) return;
+      if (typeof table === "symbol") Reflect.deleteProperty(this, table);
+      else table.delete(this);
     },
   };
   return [value, exists];
 }
+
+export const hiddenStateError = ({ name }: Function) =>
+  new PermanentError(`A record holds a ${name}, which keeps its state private: use plain data`);
 
 export function readFields(fields: readonly PrivateField[], instance: object): unknown[] | undefined {
   return fields.length === 0 ? undefined : fields.map((field) => field.get.call(instance));

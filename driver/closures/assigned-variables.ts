@@ -58,7 +58,7 @@ function probe(
   const marker = {};
   const seesMarker = ({ fn, binding }: Mention) => currentValue(fn, binding.variable.name) === marker;
   return pauseInside(writer.fn, (evaluate) => {
-    evaluate(`void (${variable.name} = ${ARGUMENT})`, marker);
+    evaluate(`${variable.name} = ${ARGUMENT}`, marker);
     try {
       if (!seesMarker(writer))
         throw new Refusal(path, "is assigned by a class whose first method hides its name: rename it");
@@ -67,7 +67,7 @@ function probe(
         exports: exports.filter((read) => exportedValue(read) === marker),
       };
     } finally {
-      evaluate(`void (${variable.name} = ${ARGUMENT})`, value);
+      evaluate(`${variable.name} = ${ARGUMENT}`, value);
     }
   });
 }

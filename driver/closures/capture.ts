@@ -23,11 +23,11 @@ import { FunctionNodes } from "./nodes/functions.ts";
 import { importNode, needClassWithin } from "./nodes/imports.ts";
 import { objectNode } from "./nodes/objects.ts";
 import { Views } from "./nodes/views.ts";
-import { isSideTable } from "./private-members.ts";
+import { isWeakCollection } from "./private-members.ts";
 import {
   classOf,
+  isClassSyntax,
   isModuleLike,
-  isNative,
   isObject,
   looksLikeClass,
   ownValue,
@@ -51,6 +51,7 @@ export class Capture {
   /** The classes that it met, whether they travel by value or by reference. */
   readonly classes = new Set<Function>();
   readonly #scope: CaptureScope;
+  readonly #withSettings: boolean;
   readonly #graph = new GraphWriter();
   readonly #bulk = new BulkData(this.#graph);
   readonly #views = new Views(this.#graph);
@@ -60,8 +61,10 @@ export class Capture {
   readonly #packages = new Set<string>();
   readonly #programGlobals = new Map<string, unknown>();
 
-  constructor(scope: CaptureScope) {
+  /** `withSettings` has it carry the configuration of the packages that it meets. */
+  constructor(scope: CaptureScope, withSettings: boolean) {
     this.#scope = scope;
+    this.#withSettings = withSettings;
   }
 
   run<T>(value: T, path: string): Closure<T> {
@@ -127,8 +130,10 @@ export class Capture {
     const found = importOf(object);
     if (found) return importNode(graph, entry, found, undefined);
     const type = classOf(object);
-    if (type) return this.#needAsClass(type, entry);
-    if (isSideTable(object)) {
+    if (type && originOf(type).isBuiltIn)
+      throw new Refusal(entry.path, `is a ${type.name}, which exists only in this process`);
+    if (type && (canBeClass(type) || this.#scope.isKnownClass(type))) return this.#needAsClass(type, entry);
+    if (isWeakCollection(object)) {
       this.#weakEntries.set(entry, new Map());
       return { recipe: { kind: types.isWeakMap(object) ? "weakMap" : "weakSet" } };
     }
@@ -136,8 +141,8 @@ export class Capture {
   }
 
   #functionNode(fn: Function, entry: Entry): GraphNode {
-    const { import: found, isBuiltIn } = originOf(fn);
-    const isClass = !isBuiltIn && !isNative(fn) && (looksLikeClass(fn) || this.#scope.isKnownClass(fn));
+    const found = originOf(fn).import;
+    const isClass = this.#scope.isKnownClass(fn) || (looksLikeClass(fn) && canBeClass(fn));
     if (isClass) this.classes.add(fn);
     const classId = isClass ? this.#scope.classIdOf(fn) : undefined;
     return found ? importNode(this.#graph, entry, found, classId) : this.#functions.add(entry, classId);
@@ -145,8 +150,6 @@ export class Capture {
 
   /** An instance shows that a function is a class, whatever it looks like. */
   #needAsClass(type: Function, prototype: Entry): undefined {
-    if (originOf(type).isBuiltIn)
-      throw new Refusal(prototype.path, `is a ${type.name}, which exists only in this process`);
     this.#scope.classIdOf(type);
     const entry = this.#graph.entry(type, `${prototype.path} → class ${type.name}`.replace(/^ → /, ""));
     if (!this.classes.has(type)) entry.node = this.#functionNode(type, entry);
@@ -168,7 +171,7 @@ export class Capture {
   }
 
   #addSettings(folder: string): void {
-    if (this.#packages.has(folder)) return;
+    if (this.#packages.has(folder) || !this.#withSettings) return;
     this.#packages.add(folder);
     for (const { name, value, call } of packageSettings(folder)) {
       // Nobody asked for this value, so it must not stand in the way of those that were asked for.
@@ -179,10 +182,8 @@ export class Capture {
   }
 
   #canTravel(value: object): boolean {
-    const trial = new Capture(this.#scope);
-    for (const folder of this.#packages) trial.#packages.add(folder);
     try {
-      trial.run(value, "");
+      new Capture(this.#scope, false).run(value, "");
       return true;
     } catch (error) {
       if (error instanceof Refusal) return false;
@@ -215,6 +216,12 @@ export class Capture {
       entry.node = { ...entry.node!, properties: graph.linkedProperties(properties) };
     }
   }
+}
+
+/** A package's internal constructor functions are too many to track, and their instances are seldom records. */
+function canBeClass(fn: Function): boolean {
+  const { import: found, isBuiltIn, isFromPackage } = originOf(fn);
+  return !isBuiltIn && (!isFromPackage || found !== undefined || isClassSyntax(fn));
 }
 
 function refuseIfDriverOnly(object: object, path: string): void {

@@ -7,6 +7,7 @@ import { ClassSharing } from "./class-sharing.ts";
 import { DriverClasses } from "./driver-classes.ts";
 import { Factories } from "./factories.ts";
 import { Refusal } from "./graph-writer.ts";
+import { originOf } from "./imports/origin.ts";
 import { releaseInspector } from "./inspector.ts";
 import { remembered } from "./reflection.ts";
 import { restoreError } from "./restore-error.ts";
@@ -21,7 +22,9 @@ export interface CaptureSite {
 
 /** Captures the functions of one context, with all that they refer to. docs/closures.md tells how. */
 export class ClosureShipper {
-  readonly #classes = new DriverClasses((type) => this.#capture(type, `class ${type.name}`, "in a record"));
+  readonly #classes = new DriverClasses((type) =>
+    this.#capture(type, `class ${type.name}`, "in a record", !originOf(type).import),
+  );
   readonly #selfContained = new SelfContainedFunctions();
   readonly #sourceMaps = new Map<number, SourceMap>();
   readonly #scope: CaptureScope = {
@@ -68,14 +71,18 @@ export class ClosureShipper {
     return remembered(this.#sourceMaps, factory, () => sourceMapOf(this.#scope.factories.all[factory]!));
   }
 
-  #capture<T>(value: T, rootPath: string, where: string): Closure<T> {
+  #capture<T>(value: T, rootPath: string, where: string, withSettings = true): Closure<T> {
     try {
-      const capture = new Capture(this.#scope);
+      const capture = new Capture(this.#scope, withSettings);
       const closure = capture.run(value, rootPath);
       for (const type of capture.classes) this.#classes.markShipped(type);
       return closure;
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof Refusal)) {
+        throw new TypeError(`Cannot send a function to workers, ${where}: ${String(error)}`, {
+          cause: error,
+        });
+      }
 
       throw new TypeError(`Cannot send ${error.subject} to workers, ${where}: it ${error.message}`);
     } finally {

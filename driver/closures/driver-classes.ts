@@ -1,10 +1,16 @@
 import type { Closure, ShippedClass } from "../../core/closure.ts";
-import { type PrivateField, readFields, sideTableFields, writeFields } from "../../core/closure-instances.ts";
+import {
+  hiddenStateError,
+  type PrivateField,
+  readFields,
+  sideTableFields,
+  writeFields,
+} from "../../core/closure-instances.ts";
 import type { ClassRegistry } from "../../core/codec/classes.ts";
 import { PermanentError } from "../../core/errors.ts";
 import { blankMaker } from "./blank-instances.ts";
 import { ancestryOf, isTransparent } from "./nodes/objects.ts";
-import { fieldsOf, hiddenStateIn, sideTablesOf } from "./private-members.ts";
+import { fieldsOf, hidesStateOf, sideTablesOf } from "./private-members.ts";
 import { classOf, remembered } from "./reflection.ts";
 
 interface Layout {
@@ -71,11 +77,8 @@ export class DriverClasses implements ClassRegistry {
 
   privateFields(id: number, instance: object): unknown[] | undefined {
     const { fields, imported } = this.#layoutOf(id);
-    const hider = imported.find((type) => hiddenStateIn(type, instance));
-    if (hider)
-      throw new PermanentError(
-        `A record holds a ${hider.name}, which keeps its state private: use plain data`,
-      );
+    const hider = imported.find((type) => hidesStateOf(type, instance));
+    if (hider) throw hiddenStateError(hider);
     return readFields(fields, instance);
   }
 

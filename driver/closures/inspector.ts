@@ -1,4 +1,6 @@
 import { type Runtime, Session } from "node:inspector";
+import { runInThisContext } from "node:vm";
+import { MARK } from "../../core/closure-graph.ts";
 import { remembered } from "./reflection.ts";
 
 /** One scope around a function, with a copy of the variables that inner functions use. */
@@ -26,13 +28,26 @@ export interface FunctionInternals {
 }
 
 const HANDLES = "flashover";
-const MAILBOX_KEY = "flashover.mailbox";
 
 /** The inspector speaks of values by handle. They pass between its world and ours through this object. */
 export const mailbox: { value?: unknown } = {};
 
-/** Code for the inspector to evaluate, which finds the mailbox from any scope. */
-export const MAILBOX = `globalThis[Symbol.for("${MAILBOX_KEY}")]`;
+/** The name by which evaluated code finds the mailbox, within `withMailbox`. */
+export const MAILBOX = `${MARK}mailbox`;
+
+/** Lends the mailbox to the realm in which the inspector evaluates, and to that of a function, which may differ. */
+export function withMailbox<T>(action: () => T, fn?: Function): T {
+  const realms = [
+    runInThisContext("this") as object,
+    ...(fn ? [inspectFunction(fn).scopes().at(-1)!.object] : []),
+  ];
+  for (const global of realms) Object.defineProperty(global, MAILBOX, { value: mailbox, configurable: true });
+  try {
+    return action();
+  } finally {
+    for (const global of realms) Reflect.deleteProperty(global, MAILBOX);
+  }
+}
 
 let connection: { session: Session; mailboxId: string } | undefined;
 
@@ -46,17 +61,6 @@ function connect(): NonNullable<typeof connection> {
 }
 
 export const session = (): Session => (connection ??= connect()).session;
-
-export function withMailbox<T>(action: () => T): T {
-  const key = Symbol.for(MAILBOX_KEY);
-  if (key in globalThis) return action();
-  Reflect.set(globalThis, key, mailbox);
-  try {
-    return action();
-  } finally {
-    Reflect.deleteProperty(globalThis, key);
-  }
-}
 
 export type Evaluation = Runtime.EvaluateReturnType;
 
@@ -81,7 +85,7 @@ export function handleOf(value: object): string {
   return callOnMailbox("function () { return this.value }", []).objectId!;
 }
 
-export function valueOf({ objectId, unserializableValue, value }: Runtime.RemoteObject): unknown {
+function valueOf({ objectId, unserializableValue, value }: Runtime.RemoteObject): unknown {
   if (objectId === undefined && unserializableValue === undefined) return value;
   callOnMailbox("function (value) { this.value = value }", [{ objectId, unserializableValue }]);
   return mailbox.value;

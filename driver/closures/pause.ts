@@ -12,7 +12,6 @@ import {
   mailbox,
   post,
   session,
-  valueOf,
   withDebugger,
   withMailbox,
 } from "./inspector.ts";
@@ -37,7 +36,12 @@ export function pauseInside<T>(fn: Function, look: (evaluate: Evaluate) => T): T
 /** The instance of a class without a parent, as it is before the constructor's body: with just its fields. */
 export function constructWithoutBody(type: Function, newTarget: Function): object {
   const construct = () => Reflect.construct(type, PLACEHOLDERS, newTarget);
-  return pauseOnCall(type, construct, (frame) => valueOf(frame.this) as object);
+  return pauseOnCall(type, construct, (frame) => {
+    // Several times quicker than evaluating `this` in the frame.
+    const functionDeclaration = `function () { ${MAILBOX}.value = this }`;
+    post("Runtime.callFunctionOn", { objectId: frame.this.objectId, functionDeclaration });
+    return mailbox.value as object;
+  });
 }
 
 /** Has a derived class add its fields to `instance`, and stops its constructor as `super()` returns. */
@@ -85,9 +89,11 @@ function pauseOnCall<T>(
     const breakpoint = post<object>("Debugger.setBreakpointOnFunctionCall", { objectId: handleOf(fn) });
     session().on("Debugger.paused", onPause);
     try {
-      mailbox.value = call;
-      // With a timeout, V8 ends only this evaluation when told to terminate, and not the whole program.
-      withMailbox(() => post("Runtime.evaluate", { expression: `void ${ARGUMENT}()`, timeout: 60_000 }));
+      withMailbox(() => {
+        mailbox.value = call;
+        // With a timeout, V8 ends only this evaluation when told to terminate, and not the whole program.
+        post("Runtime.evaluate", { expression: `void ${ARGUMENT}()`, timeout: 60_000 });
+      }, fn);
     } catch {
       // The inspector reports the termination that we asked for as an error.
     } finally {
@@ -100,10 +106,8 @@ function pauseOnCall<T>(
 
 function evaluateIn({ callFrameId }: Frame, expression: string, argument: unknown): unknown {
   mailbox.value = argument;
-  const { result, exceptionDetails } = post<Evaluation>("Debugger.evaluateOnCallFrame", {
-    callFrameId,
-    expression,
-  });
-  if (exceptionDetails) throw valueOf(result);
-  return valueOf(result);
+  const params = { callFrameId, expression: `void (${MAILBOX}.value = (${expression}))` };
+  const { result, exceptionDetails } = post<Evaluation>("Debugger.evaluateOnCallFrame", params);
+  if (exceptionDetails) throw Object.assign(new Error(result.description), { name: result.className });
+  return mailbox.value;
 }

@@ -1,5 +1,6 @@
 import { types } from "node:util";
-import { type PrivateField, prototypeChain, type SideTable } from "../../core/closure-instances.ts";
+import { hasEntry, type PrivateField, prototypeChain, type SideTable } from "../../core/closure-instances.ts";
+import { originOf } from "./imports/origin.ts";
 import { inspectFunction, valueIn } from "./inspector.ts";
 import { pauseInside } from "./pause.ts";
 import { classOf, isClassSyntax, isNative, remembered, sourceText } from "./reflection.ts";
@@ -52,28 +53,30 @@ export function instanceFieldsOf(prototype: object | null): PrivateField[] {
   );
 }
 
-export const isSideTable = (value: unknown): value is SideTable =>
-  types.isWeakMap(value) || types.isWeakSet(value);
+export const isWeakCollection = (value: unknown) => types.isWeakMap(value) || types.isWeakSet(value);
 
-const hidingPlaces = new WeakMap<Function, (SideTable | symbol)[]>();
+export const isSideTable = (value: unknown): value is SideTable =>
+  isWeakCollection(value) || typeof value === "symbol";
+
+const sideTables = new WeakMap<Function, SideTable[]>();
 
 /** The weak collections and symbols among a class's variables, in their order. */
-function hidingPlacesOf(type: Function): (SideTable | symbol)[] {
-  return remembered(hidingPlaces, type, () => {
+export function sideTablesOf(type: Function): SideTable[] {
+  return remembered(sideTables, type, () => {
     if (isNative(type)) return [];
     const scopes = inspectFunction(type).scopes();
     return syntaxOf(type)
       .variables.map(({ name }) => valueIn(scopes, name))
-      .filter((value) => isSideTable(value) || typeof value === "symbol");
+      .filter(isSideTable);
   });
 }
 
-/** Compilers turn `#private` members into entries of these. */
-export const sideTablesOf = (type: Function): SideTable[] => hidingPlacesOf(type).filter(isSideTable);
+/** Whether instances of a package's class may have state that the worker's own copy of the class could not find. */
+export function canHideState(type: Function): boolean {
+  const written = classesOf(type.prototype).filter((each) => !originOf(each).isBuiltIn);
+  return written.some((each) => isBranded(each) || sideTablesOf(each).length > 0);
+}
 
-/** Whether a class that travels by reference keeps state that the worker's own copy of it could not find. */
-export function hiddenStateIn(type: Function, instance: object): boolean {
-  const hides = (place: SideTable | symbol) =>
-    typeof place === "symbol" ? Object.hasOwn(instance, place) && !Symbol.keyFor(place) : place.has(instance);
-  return isBranded(type) || hidingPlacesOf(type).some(hides);
+export function hidesStateOf(type: Function, instance: object): boolean {
+  return isBranded(type) || sideTablesOf(type).some((table) => hasEntry(table, instance));
 }

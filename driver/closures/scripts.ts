@@ -54,6 +54,8 @@ export function scriptById(id: string): Script {
 /** Those compiled before any script that `scriptById` has returned, at the least, in the order of compiling. */
 export const knownScripts = (): Script[] => [...scripts.values()].sort((a, b) => Number(a.id) - Number(b.id));
 
+export const knownScriptCount = (): number => scripts.size;
+
 export function sourceOf({ id: scriptId }: Script): string {
   return withDebugger(() =>
     post<Debugger.GetScriptSourceReturnType>("Debugger.getScriptSource", { scriptId }),

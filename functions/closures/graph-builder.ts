@@ -87,7 +87,7 @@ export class GraphBuilder {
     switch (recipe.kind) {
       case "import": {
         const value = this.#import(recipe);
-        if (recipe.classId !== undefined) classes.register(recipe.classId, value as Function);
+        if (recipe.class) classes.register(value as Function, recipe.class);
         return value;
       }
       case "shared":

@@ -1,6 +1,7 @@
 import { type ClassRecipe, type Construction, privateKey } from "../../core/closure-graph.ts";
 import {
   blankObject,
+  hiddenStateError,
   PLACEHOLDERS,
   type PrivateField,
   prototypeChain,
@@ -41,6 +42,8 @@ export class WorkerClasses implements ClassRegistry {
   readonly #construction: Construction = { blank: false, argumentsFor: (type) => this.#argumentsFor(type) };
   readonly #prototypes = new Map<number, object>();
   readonly #ids = new Map<object, number>();
+  /** The prototypes of packages' classes whose instances cannot be taken apart. */
+  readonly #hidingState = new Set<object>();
   readonly #definitions = new Map<object, Definition>();
   /** The fields of each class that this task has met in records, with those of its ancestors. */
   readonly #recordFields = new Map<number, readonly PrivateField[]>();
@@ -59,7 +62,8 @@ export class WorkerClasses implements ClassRegistry {
     return this.#prototypes.has(id);
   }
 
-  register(id: number, type: Function): void {
+  register(type: Function, { id, hidesState }: { id: number; hidesState: boolean }): void {
+    if (hidesState) this.#hidingState.add(type.prototype);
     this.#prototypes.set(id, type.prototype);
     this.#ids.set(type.prototype, id);
   }
@@ -77,7 +81,7 @@ export class WorkerClasses implements ClassRegistry {
     const fields = accessors(type.prototype, recipe.instanceFields);
     const branded = recipe.branded || this.#nearestClass(type.prototype)?.branded === true;
     this.#definitions.set(type.prototype, { type, recipe, scope, declared, branded, fields, sideTables: [] });
-    this.register(recipe.classId, type);
+    this.register(type, { id: recipe.classId, hidesState: false });
     return type;
   }
 
@@ -118,6 +122,8 @@ export class WorkerClasses implements ClassRegistry {
   }
 
   idOf(prototype: object): number {
+    if (prototypeChain(prototype).some((ancestor) => this.#hidingState.has(ancestor)))
+      throw hiddenStateError(prototype.constructor);
     const id = this.#ids.get(prototype);
     if (id !== undefined) return id;
     throw new PermanentError(

@@ -36,11 +36,11 @@ const QUICK: IndexOptions = {
   reads: (holder, path, found) => !found.get && isPortable(holder, path, found),
 };
 
-/** Node loads parts of itself through getters, such as `fs.promises`. Those that are deprecated are hidden. */
+/** Modules load their parts through getters, such as `fs.promises`. Deeper or hidden ones may warn or reject. */
 const THOROUGH: IndexOptions = {
   depth: 2,
   reads: (holder, path, found) =>
-    (!found.get || found.enumerable === true) && isPortable(holder, path, found),
+    (!found.get || (path.length === 1 && found.enumerable === true)) && isPortable(holder, path, found),
 };
 
 function loadedBuiltins(): string[] {

@@ -14,6 +14,7 @@ export interface Origin {
   readonly import: Import | undefined;
   /** It is native code or a part of Node, and so has no source that could travel. */
   readonly isBuiltIn: boolean;
+  readonly isFromPackage?: boolean;
 }
 
 const BY_VALUE: Origin = { import: undefined, isBuiltIn: false };
@@ -41,7 +42,7 @@ function traceFunction(fn: Function): Origin {
   const { url, file } = scriptById(location.scriptId);
   if (url.startsWith("node:")) return { import: findBuiltinFunction(fn), isBuiltIn: true };
   const folder = file && packageOf(file);
-  return folder ? { ...BY_VALUE, import: searchPackage(folder, fn) } : BY_VALUE;
+  return folder ? { import: searchPackage(folder, fn), isBuiltIn: false, isFromPackage: true } : BY_VALUE;
 }
 
 const ENOUGH_KEYS = 16;

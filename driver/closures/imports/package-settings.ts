@@ -1,5 +1,6 @@
 import { currentValue } from "../inspector.ts";
 import { isObject, ownProperties, remembered, sourceText } from "../reflection.ts";
+import { knownScriptCount } from "../scripts.ts";
 import { exportsOf } from "./packages.ts";
 
 /** One thing that the driver's copy of a package has been told, and a call that tells a worker's the same. */
@@ -11,7 +12,8 @@ export interface Setting {
 
 /** `function setOptions(options) { current = options }`, as a function, a method or an arrow. */
 const SETTER = /^[\w$ ]*\(([\w$]+)\)\s*(?:=>\s*)?\{\s*([\w$]+)\s*=\s*\1;?\s*\}$/;
-const SETTINGS_OBJECT = /^\w*(config|defaults|options|settings)$/i;
+/** Matches the path of an export. What lies within a default export is that object's own business. */
+const SETTINGS_OBJECT = /^(?!default\.).*(config|defaults|options|settings)$/i;
 
 const readersByPackage = new Map<string, (() => Setting[])[]>();
 
@@ -20,7 +22,8 @@ const readersByPackage = new Map<string, (() => Setting[])[]>();
  * behind a plain setter, as in date-fns, and an exported object of settings, as in zod.
  */
 export function packageSettings(folder: string): Setting[] {
-  const readers = remembered(readersByPackage, folder, () =>
+  // More of the package may have been loaded since the last look.
+  const readers = remembered(readersByPackage, `${folder} ${knownScriptCount()}`, () =>
     exportsOf(folder).flatMap(([exported, { path }]) => readerOf(exported, path.join(".")) ?? []),
   );
   return readers.flatMap((read) => read());

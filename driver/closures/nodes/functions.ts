@@ -8,7 +8,7 @@ import { dataProperty, type Entry, type GraphWriter, Refusal } from "../graph-wr
 import { originOf } from "../imports/origin.ts";
 import { currentValue, inspectFunction } from "../inspector.ts";
 import { isSideTable, privateMembersOf } from "../private-members.ts";
-import { classOf, functionsOf, isNative, isObject, ownProperties } from "../reflection.ts";
+import { classOf, functionsOf, isNative, isObject, looksLikeClass, ownProperties } from "../reflection.ts";
 import { isStrict } from "../strict-mode.ts";
 import { type FunctionSyntax, syntaxOf } from "../syntax/function-syntax.ts";
 import { type Member, takeClassApart } from "./classes.ts";
@@ -34,6 +34,7 @@ export class Box {
   }
 }
 
+/** Holds a draft's place until `finish`. */
 const PENDING: Recipe = { kind: "view" };
 
 /** Writes the nodes of the functions and classes that travel by value. */
@@ -222,11 +223,8 @@ function isFunctionPrototype(parent: object | null): boolean {
 }
 
 function addedProperties(fn: Function): Property[] {
-  const isImplied = ([key, { value }]: Property) =>
-    key === "name"
-      ? value === ""
-      : key === "length"
-        ? false
-        : ["prototype", "arguments", "caller"].includes(key as string);
-  return ownProperties(fn).filter((property) => !isImplied(property));
+  const implied: PropertyKey[] = looksLikeClass(fn)
+    ? ["arguments", "caller"]
+    : ["arguments", "caller", "prototype"];
+  return ownProperties(fn).filter(([key]) => !implied.includes(key));
 }

@@ -10,6 +10,7 @@ import {
   ownProperties,
   ownValue,
 } from "../reflection.ts";
+import { canHideState } from "../private-members.ts";
 import type { Use } from "../syntax/uses.ts";
 
 const MAX_SETTINGS = 64;
@@ -21,7 +22,9 @@ export function importNode(
   found: Import,
   classId: number | undefined,
 ): GraphNode {
-  const recipe = { kind: "import", ...found, classId } as const;
+  const known =
+    classId === undefined ? undefined : { id: classId, hidesState: canHideState(value as Function) };
+  const recipe = { kind: "import", ...found, class: known } as const;
   if (!isPackageImport(found) || !isObject(value) || isModuleLike(value)) return { recipe };
   const type = classOf(value);
   if (!type) return { recipe, properties: graph.properties(settingsOf(value), path) };

@@ -5,7 +5,7 @@ import { prototypeChain, readFields } from "../../../core/closure-instances.ts";
 import { type Entry, type GraphWriter, pathTo, Refusal } from "../graph-writer.ts";
 import { importOf, originOf } from "../imports/origin.ts";
 import { namedKeysOf } from "../inspector.ts";
-import { classesOf, hiddenStateIn, instanceFieldsOf } from "../private-members.ts";
+import { classesOf, hidesStateOf, instanceFieldsOf } from "../private-members.ts";
 import { functionsOf, ownProperties, remembered } from "../reflection.ts";
 import { builtinObjectNode } from "./builtin-objects.ts";
 import { BULK_LENGTH, type BulkData } from "./bulk-data.ts";
@@ -58,7 +58,7 @@ export function objectNode(graph: GraphWriter, bulk: BulkData, entry: Entry): Gr
   if (Symbol.toStringTag in object && /Iterator|Generator/.test(String(object[Symbol.toStringTag]))) {
     throw new Refusal(path, "is an iterator in progress: capture an array of its items");
   }
-  const hider = imported.find((type) => hiddenStateIn(type, object));
+  const hider = imported.find((type) => hidesStateOf(type, object));
   if (hider) {
     throw new Refusal(path, `is a ${hider.name}, which keeps its state private: create it with sc.perWorker`);
   }

@@ -271,6 +271,17 @@ describe("instances as records", () => {
     expect(toDriver(combine(toWorker(new Vault("b")))).open()).toBe("ab");
   });
 
+  test("state kept under a symbol goes along", () => {
+    const { toWorker, toDriver } = connect();
+    const [state, unused] = [Symbol("state"), Symbol("unused")];
+    class Cell {
+      constructor(value) {
+        this[state] = value ?? this[unused];
+      }
+    }
+    expect(toDriver(toWorker(new Cell([1])))).toStrictEqual(new Cell([1]));
+  });
+
   test("subclasses of Error keep their kind", () => {
     const { toWorker, toDriver } = connect();
     class ParseError extends Error {

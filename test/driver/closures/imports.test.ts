@@ -4,8 +4,9 @@ import * as path from "node:path";
 import { basename } from "node:path";
 import { promisify } from "node:util";
 import { gunzip, gzipSync } from "node:zlib";
-import * as dates from "date-fns";
-import { format, setDefaultOptions } from "date-fns";
+import * as dates from "date-fns/addDays";
+import { format } from "date-fns/format";
+import { setDefaultOptions } from "date-fns/setDefaultOptions";
 import { de } from "date-fns/locale/de";
 import * as flashover from "flashover";
 import { Context, HashPartitioner, TaskContext } from "flashover";
@@ -94,7 +95,7 @@ describe("npm packages", () => {
     const files = modules.map((file) => file.split("node_modules/")[1]);
     expect(files.sort()).toEqual([
       "date-fns/_lib/defaultOptions.js",
-      "date-fns/index.js",
+      "date-fns/addDays.js",
       "lodash/lodash.js",
     ]);
     expect(code.length).toBeLessThan(1000);
@@ -149,7 +150,9 @@ describe("npm packages", () => {
     );
     for (const instance of [new A(), new B(), new C()]) {
       expect(() => ship(() => instance)).toThrow(/`instance`.*keeps its state private/);
-      expect(() => connect().toWorker(instance)).toThrow(/keeps its state private/);
+      const { toWorker, toDriver, ship: send } = connect();
+      expect(() => toWorker(instance)).toThrow(/keeps its state private/);
+      expect(() => toDriver(new (send(instance.constructor))())).toThrow(/keeps its state private/);
     }
   });
 

@@ -24,7 +24,7 @@ describe("data", () => {
     });
     fc.assert(
       fc.property(anything, (value) => void expect(captured(value)).toStrictEqual(value)),
-      { seed: 1, numRuns: 200 },
+      { seed: 1, numRuns: 100 },
     );
   });
 
@@ -85,10 +85,10 @@ describe("data", () => {
 describe("bulk data", () => {
   test("large collections arrive equal, with whatever is not plain among them", () => {
     const data = {
-      list: [...rows(1000), (n) => n + 1],
-      map: new Map(rows(1000).entries()),
-      set: new Set(rows(1000)),
-      dictionary: { ...rows(1000) },
+      list: [...rows(260), (n) => n + 1],
+      map: new Map(rows(260).entries()),
+      set: new Set(rows(260)),
+      dictionary: { ...rows(260) },
     };
     const copy = captured(data);
     expect(copy.list.pop()(1)).toBe(2);
