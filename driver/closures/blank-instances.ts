@@ -16,7 +16,7 @@ const PURE_GLOBALS =
 /**
  * A way to make instances of one of the driver's own classes for records to fill. Only the real constructor can
  * give an object `#private` fields. If it can affect nothing but the instance, it is simply run; otherwise the
- * debugger stops it before its body, which costs a millisecond for each record.
+ * debugger stops it before its body, which costs milliseconds for each record.
  */
 export function blankMaker(prototype: object): () => object {
   const classes = classesOf(prototype);

@@ -72,6 +72,8 @@ export class ClosureShipper {
   }
 
   #capture<T>(value: T, rootPath: string, where: string, withSettings = true): Closure<T> {
+    // Reading a record may have left a copy of its class's scopes, which is now out of date.
+    releaseInspector();
     try {
       const capture = new Capture(this.#scope, withSettings);
       const closure = capture.run(value, rootPath);

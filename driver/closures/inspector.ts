@@ -74,8 +74,11 @@ function send<T>(to: Session, method: string, params: object): T {
 
 export const post = <T>(method: string, params: object = {}): T => send<T>(session(), method, params);
 
+let hasHandles = false;
+
 function callOnMailbox(functionDeclaration: string, args: Runtime.CallArgument[]): Runtime.RemoteObject {
   const { mailboxId: objectId } = (connection ??= connect());
+  hasHandles = true;
   const params = { objectId, objectGroup: HANDLES, functionDeclaration, arguments: args };
   return post<Evaluation>("Runtime.callFunctionOn", params).result;
 }
@@ -98,7 +101,8 @@ export function releaseInspector(): void {
   stopDebugger();
   mailbox.value = undefined;
   inspected.clear();
-  if (connection) post("Runtime.releaseObjectGroup", { objectGroup: HANDLES });
+  if (hasHandles) post("Runtime.releaseObjectGroup", { objectGroup: HANDLES });
+  hasHandles = false;
 }
 
 /** An array's own keys other than its indexes, which `Object.keys` would spell out one by one. */

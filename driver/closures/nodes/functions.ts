@@ -82,8 +82,10 @@ export class FunctionNodes {
     for (const { fn, entry, syntax } of this.#drafts) {
       const member = this.#members.get(fn);
       if (member) this.#graph.need(member.key, entry.path);
-      else if (syntax.usesSuper)
-        for (const parent of this.#superCandidates(fn)) this.#graph.need(parent, entry.path);
+      else if (syntax.usesSuper) {
+        for (const parent of this.#superCandidates(fn))
+          if (parent && !this.#graph.has(parent)) this.#graph.need(parent, entry.path);
+      }
     }
   }
 

@@ -1,5 +1,6 @@
 import { Socket } from "node:net";
 import { describe, expect, test } from "vitest";
+import { encodeValue } from "../../../core/codec/value.ts";
 import { connect, ship } from "../../support/closures.ts";
 
 class Money {
@@ -203,6 +204,19 @@ describe("the state of a class", () => {
     startTask();
     expect(loader.load(before)(10)).toBe(10);
     expect(() => loader.load(capture(tax))).toThrow(/saw `Tax` in different states/);
+  });
+
+  test("a variable that changes after a record was encoded is captured with its new value", () => {
+    const { shipper, ship } = connect();
+    let rate = 1;
+    class Tax {
+      of(n) {
+        return n * rate;
+      }
+    }
+    encodeValue(new Tax(), shipper.classes);
+    rate = 2;
+    expect(new (ship(Tax))().of(10)).toBe(20);
   });
 
   test("a variable that a class only reads and a function assigns is refused", () => {

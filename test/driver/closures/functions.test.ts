@@ -180,6 +180,12 @@ describe("the closure", () => {
     expect(adder(1).code.length + adder(1).data.length).toBeLessThan(500);
   });
 
+  test("the same text at the same call site is not taken for the same function", () => {
+    const { ship } = connect();
+    const withMath = (Math) => ship(() => Math.PI)();
+    expect([ship(() => Math.PI)(), withMath({ PI: 3 }), withMath({ PI: 4 })]).toEqual([Math.PI, 3, 4]);
+  });
+
   test("capture leaves nothing on globalThis", () => {
     const before = Reflect.ownKeys(globalThis);
     ship(

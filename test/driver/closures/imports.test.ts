@@ -77,7 +77,7 @@ describe("flashover itself", () => {
     const rdd = sc.range(3);
     expect(() => rdd.map(() => rdd.count())).toThrow(/`rdd`.*in map at .*imports.test.ts.*an RDD/);
     expect(() => rdd.map(() => sc.range(1))).toThrow(/`sc`.*the Context/);
-    expect(() => rdd.map(() => new Context())).toThrow(/Cannot send `Context/);
+    expect(() => rdd.map(() => new Context())).toThrow(/`Context`.*only the driver/);
   });
 });
 
