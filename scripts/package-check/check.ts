@@ -101,6 +101,15 @@ function checkDeployments(consumer: Consumer, peers: string[]): void {
   }
 }
 
+/** `"module": "commonjs"` makes TypeScript 5 ignore the package's `exports`. */
+function checkCommonJsTypes(consumer: Consumer): void {
+  step('type-checks both entry points with "module": "commonjs"', () => {
+    const program = 'export { Context } from "flashover"; export { Flashover } from "flashover/cdk";';
+    writeFileSync(join(consumer.folder, "legacy.ts"), program);
+    compile(consumer, "legacy.ts", "--module", "commonjs", "--noEmit", "--skipLibCheck");
+  });
+}
+
 function compile(consumer: Consumer, ...args: string[]): void {
   consumer.npx("tsc", "--strict", "--module", "nodenext", "--target", "es2022", "--types", "node", ...args);
 }
@@ -127,6 +136,7 @@ try {
     step("installs", () => consumer.install(source));
     checkLocalUse(consumer, versions.compiler);
     checkDeployments(consumer, versions.peers);
+    if (versions === OLDEST) checkCommonJsTypes(consumer);
   }
   console.log("Every check passed.");
 } finally {
