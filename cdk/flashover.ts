@@ -234,7 +234,7 @@ export class Flashover extends Construct {
   /** Access to some folders of scratch, and to the user's own locations. */
   #s3Statements(scratchFolders: { read: string[]; write: string[] }): iam.PolicyStatement[] {
     const { read = [], write = [], dataKeys = [], encryptionKey } = this.#props;
-    const inScratch = (folder: string) => this.bucket.s3UrlForObject(`${folder}/`);
+    const inScratch = (folder: string) => this.bucket.s3UrlForObject(`${folder}/*`);
     return s3AccessStatements({
       read: [...scratchFolders.read.map(inScratch), ...read],
       write: [...scratchFolders.write.map(inScratch), ...write],

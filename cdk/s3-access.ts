@@ -22,6 +22,8 @@ export function s3AccessStatements(access: S3Access): PolicyStatement[] {
     { actions: WRITE_ACTIONS, resources: write.flatMap(({ objectArns }) => objectArns) },
     // On the whole bucket: S3 tells a missing object from a forbidden one only to those who may list it.
     { actions: ["s3:ListBucket"], resources: [...read, ...write].map(({ bucketArn }) => bucketArn) },
+    // To find the uploads that killed tasks left open. The action has no narrower resource.
+    { actions: ["s3:ListBucketMultipartUploads"], resources: write.map(({ bucketArn }) => bucketArn) },
     {
       actions: ["kms:Decrypt", "kms:GenerateDataKey"],
       resources: access.keys.map((key) => key.keyArn),
@@ -39,8 +41,9 @@ function parseLocation(location: string): { bucketArn: string; objectArns: strin
     throw new Error(`Expected s3://bucket or s3://bucket/prefix, but got ${JSON.stringify(location)}.`);
   }
   const bucketArn = `arn:${Aws.PARTITION}:s3:::${bucket}`;
-  const arn = `${bucketArn}/${key}`;
-  if (arn.endsWith("/")) return { bucketArn, objectArns: [`${arn}*`] };
-  // "logs" is a file or a folder of that name, never "logs-private".
+  const arn = `${bucketArn}/${key}`.replace(/\/+$/, "");
+  if (arn === bucketArn) return { bucketArn, objectArns: [`${arn}/*`] };
+  if (arn.endsWith("*")) return { bucketArn, objectArns: [arn] };
+  // "logs" is a file or a folder of that name, never "logs-private". So is "logs/": a job first asks which it is.
   return { bucketArn, objectArns: [arn, `${arn}/*`] };
 }

@@ -16,6 +16,7 @@ function synthesize(props = {}) {
   return Template.fromStack(stack);
 }
 
+const LIST_TO_WRITE = "s3:ListBucket s3:ListBucketMultipartUploads";
 const WRITE = "s3:AbortMultipartUpload s3:DeleteObject s3:GetObject s3:PutObject";
 
 describe("with no props", () => {
@@ -78,7 +79,7 @@ describe("with no props", () => {
 
   test("tasks may read code, write data and log, and nothing else", () => {
     expect(permissions(template, "AWS::IAM::Policy")).toEqual({
-      "<FlashoverScratch>": "s3:ListBucket",
+      "<FlashoverScratch>": LIST_TO_WRITE,
       "<FlashoverScratch>/code/*": "s3:GetObject",
       "<FlashoverScratch>/data/*": WRITE,
       "<FlashoverLogs>": "logs:CreateLogStream logs:PutLogEvents",
@@ -95,7 +96,7 @@ describe("with no props", () => {
     expect(permissions(template, "AWS::IAM::ManagedPolicy")).toEqual({
       "*": "lambda:GetAccountSettings",
       "<FlashoverFunction>": "lambda:GetFunction lambda:GetFunctionConfiguration lambda:InvokeFunction",
-      "<FlashoverScratch>": "s3:ListBucket",
+      "<FlashoverScratch>": LIST_TO_WRITE,
       "<FlashoverScratch>/code/*": WRITE,
       "<FlashoverScratch>/data/*": WRITE,
       "<FlashoverScratch>/replay/*": WRITE,
@@ -120,7 +121,8 @@ test("named locations open those objects alone, to tasks and to the driver alike
       logs: "s3:ListBucket",
       "logs/web": "s3:GetObject",
       "logs/web/*": "s3:GetObject",
-      "<Results>": "s3:ListBucket",
+      "<Results>": LIST_TO_WRITE,
+      "<Results>/daily": WRITE,
       "<Results>/daily/*": WRITE,
     });
   }
