@@ -32,7 +32,7 @@ export const SCRATCH_PREFIXES = {
 } as const;
 
 /** An encoded value: inline when it fits the payload, otherwise in scratch. */
-export type Parcel = { readonly base64: string } | { readonly path: string };
+export type Parcel = { readonly base64: string } | { readonly path: string; readonly size: number };
 
 /** Lambda's limit on a synchronous request, and on its reply. */
 export const MAX_PAYLOAD_BYTES = 6 * 1024 * 1024;
@@ -42,8 +42,12 @@ export const MAX_OUTPUT_CHARS = 64 * 1024;
 
 export async function packParcel(bytes: Buffer, store: ObjectStore, path: string): Promise<Parcel> {
   if (bytes.length <= MAX_INLINE_BYTES) return { base64: bytes.toString("base64") };
+  return storeParcel(bytes, store, path);
+}
+
+export async function storeParcel(bytes: Buffer, store: ObjectStore, path: string): Promise<Parcel> {
   await store.put(path, bytes);
-  return { path };
+  return { path, size: bytes.length };
 }
 
 export async function unpackParcel(parcel: Parcel, store: ObjectStore): Promise<Buffer> {
@@ -55,13 +59,19 @@ export interface Usage {
   readonly seconds: number;
   readonly gets: number;
   readonly puts: number;
+  readonly crossRegionBytes: number;
 }
+
+export const NO_USAGE: Usage = { seconds: 0, gets: 0, puts: 0, crossRegionBytes: 0 };
 
 /** Dollars for one of each. */
 export type Rates = Readonly<Record<keyof Usage, number>>;
 
 export const priceOf = (usage: Usage, rates: Rates) =>
-  usage.seconds * rates.seconds + usage.gets * rates.gets + usage.puts * rates.puts;
+  usage.seconds * rates.seconds +
+  usage.gets * rates.gets +
+  usage.puts * rates.puts +
+  usage.crossRegionBytes * rates.crossRegionBytes;
 
 export interface InvocationRequest {
   readonly protocol: number;
@@ -72,6 +82,8 @@ export interface InvocationRequest {
   /** The handler ends the task before it costs more than this, at these rates. */
   readonly allowanceUsd: number;
   readonly rates: Rates;
+  /** The allowance also covers a result that travels in the reply, at this price. */
+  readonly replyUsdPerByte: number;
   /** Where the context keeps its `Allowances`. */
   readonly allowancesPath: string;
   /** The context's folder under `data`. */

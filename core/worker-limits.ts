@@ -15,3 +15,6 @@ export function heapLimits(memoryMb: number): { semiSpaceMb: number; oldSpaceMb:
  * It depends on nothing but `memoryMb`, so that a rerun spills at the same records.
  */
 export const operatorBytes = (memoryMb: number) => Math.floor(0.16 * (memoryMb - BASELINE_MB) * MB);
+
+/** How large a part of an upload may be. It is held outside the heap, and TLS makes a copy. */
+export const uploadPartMb = (memoryMb: number) => Math.floor((memoryMb - BASELINE_MB) / 12);

@@ -1,7 +1,7 @@
 import { indexesBelow } from "../core/arrays.ts";
 import { decodeFrames } from "../core/codec/frames.ts";
 import type { ObjectStore } from "../core/store/object-store.ts";
-import type { BackendInfo } from "./backends/backend.ts";
+import type { BackendInfo, PayFor } from "./backends/backend.ts";
 import type { Site } from "./call-site.ts";
 import type { ClosureShipper } from "./closures/closure-shipper.ts";
 import { JobCancelledError } from "./errors.ts";
@@ -20,6 +20,9 @@ export interface Services {
   readonly closures: ClosureShipper;
   readonly shared: SharedValues;
   readonly keeper: ScratchKeeper;
+  readonly payFor: PayFor;
+  /** Folders outside scratch that go when the context does. */
+  readonly temporaryFolders: Set<string>;
   newJobId(): number;
   warn(message: string): void;
 }

@@ -39,8 +39,7 @@ export class Engine {
   readonly shared = new SharedValues(this.closures, this.store, this.keeper);
   readonly watchers: Promise<Watchers>;
   checkpointDir: string | undefined;
-  /** Folders outside scratch that go when the context does. */
-  readonly temporaryFolders = new Set<string>();
+  readonly #temporaryFolders = new Set<string>();
   readonly #signals = new AsyncLocalStorage<readonly AbortSignal[]>();
   readonly #actions = new Map<AbortController, Promise<unknown>>();
   readonly #forgetProcess: () => void;
@@ -127,7 +126,13 @@ export class Engine {
       await this.keeper.stop();
       await this.#backend?.stop();
       await this.scheduler?.idle();
-      await Promise.all(Array.from(this.temporaryFolders, (folder) => this.store.deleteFolder(folder)));
+      await Promise.all(
+        Array.from(this.#temporaryFolders, (folder) =>
+          this.store
+            .deleteFolder(folder)
+            .catch((error: Error) => warn(`Could not remove ${folder}: ${error.message}`)),
+        ),
+      );
     } finally {
       await this.watchers.then(
         (watchers) => watchers.close(),
@@ -182,6 +187,8 @@ export class Engine {
       shared,
       keeper,
       warn,
+      payFor: this.#backend.payFor ?? ((_expense, _signal, work) => work()),
+      temporaryFolders: this.#temporaryFolders,
       newJobId: () => this.newJobId(),
     });
   }

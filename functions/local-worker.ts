@@ -1,11 +1,15 @@
-// The entry point of a local worker process. Its argument is a folder for spill files.
+// The entry point of a local worker process. Its arguments are a folder for spill files and its memory in MB.
 import { Worker } from "node:worker_threads";
 import { toTaskError } from "../core/errors.ts";
 import type { FromLocalWorker, ToLocalWorker } from "../core/local-protocol.ts";
+import { noRequests } from "../core/store/object-store.ts";
+import { workerTuning } from "../core/store/s3/tuning.ts";
+import { Storage } from "../core/store/storage.ts";
 import { emptyMetrics, type Task } from "../core/task.ts";
 import { TaskRunner } from "./task-runner.ts";
 
-const runner = new TaskRunner({ tempFolder: process.argv[2]! });
+const store = new Storage(noRequests(), workerTuning(Number(process.argv[3])));
+const runner = new TaskRunner({ tempFolder: process.argv[2]!, store });
 let running = false;
 
 async function run(task: Task): Promise<void> {

@@ -1,14 +1,16 @@
-import { priceOf, type Usage } from "../../core/lambda-protocol.ts";
-import { S3_TUNING } from "../../core/store/s3/tuning.ts";
+import { NO_USAGE, priceOf, type Usage } from "../../core/lambda-protocol.ts";
+import { workerTuning } from "../../core/store/s3/tuning.ts";
 import type { PartitionOutput, TaskInput } from "../../core/task.ts";
 import { pricesFor } from "../../driver/backends/lambda/prices.ts";
+import { MOVES_AT_ONCE } from "../../driver/files/commit.ts";
 import type { Command, Launch } from "../../driver/scheduler/messages.ts";
 import { SeededRandom } from "../../examples/sample-data/seeded-random.mjs";
 import { blockCount, outputOf, VirtualDriver } from "../../test/support/scheduler/virtual-driver.ts";
 import { DOCUMENTED, GUESSED } from "./assumptions.ts";
 
-/** How many blocks a reader asks for at once, and how many files a commit moves at once. */
+/** How many blocks a reader asks for at once. */
 const REQUESTS_AT_ONCE = 64;
+const TUNING = workerTuning(DOCUMENTED.memoryMb);
 const PRICES = pricesFor({ ...DOCUMENTED, architecture: "arm64" }, "");
 
 export interface StageModel {
@@ -54,11 +56,15 @@ export class SimulatedAws extends VirtualDriver {
     this.#jobEndMs = this.clock.now;
   }
 
-  /** The driver copies each saved file to its final name. */
+  /** The driver copies each saved file to its final name, and deletes the original. */
   commit(): void {
-    const copyMs = (bytes: number) =>
-      this.#firstByteMs() + transferMs(bytes, DOCUMENTED.s3ConnectionMbPerSecond);
-    const ms = this.#savedFiles.reduce((sum, bytes) => sum + copyMs(bytes), 0) / REQUESTS_AT_ONCE;
+    const moveMs = (bytes: number) =>
+      this.#firstByteMs() + transferMs(bytes, DOCUMENTED.s3ConnectionMbPerSecond) + this.#firstByteMs();
+    const files = this.#savedFiles;
+    const ms = Math.max(
+      files.reduce((sum, bytes) => sum + moveMs(bytes), 0) / Math.min(files.length, MOVES_AT_ONCE),
+      2 * files.length * GUESSED.driverMsPerInvocation,
+    );
     const totals = this.#totalsOf("commit");
     totals.puts = this.#savedFiles.length;
     totals.endMs = this.#jobEndMs + ms;
@@ -117,10 +123,8 @@ export class SimulatedAws extends VirtualDriver {
   #totalsOf(name: string): StageTotals {
     const { now } = this.clock;
     const totals = this.totals.get(name) ?? {
+      ...NO_USAGE,
       invocations: 0,
-      seconds: 0,
-      gets: 0,
-      puts: 0,
       startMs: now,
       endMs: now,
     };
@@ -162,12 +166,12 @@ function rangesOf(input: TaskInput): readonly Range[] {
 function countGets(ranges: readonly Range[]): number {
   const bytes = new Map<string, number>();
   for (const { path, start, end } of ranges) bytes.set(path, (bytes.get(path) ?? 0) + end - start);
-  return [...bytes.values()].reduce((sum, size) => sum + Math.ceil(size / S3_TUNING.rangeBytes), 0);
+  return [...bytes.values()].reduce((sum, size) => sum + Math.ceil(size / TUNING.rangeBytes), 0);
 }
 
 /** An upload in parts takes two more requests, to begin and to end. */
 const countPuts = (bytes: number) =>
-  bytes <= S3_TUNING.partBytes ? 1 : Math.ceil(bytes / S3_TUNING.partBytes) + 2;
+  bytes <= TUNING.partBytes ? 1 : Math.ceil(bytes / TUNING.partBytes) + 2;
 
 /** Keys are spread evenly, so each reducer gets the same share of a mapper's bytes. */
 function outputFor(launch: Launch, partition: number, bytes: number): PartitionOutput {

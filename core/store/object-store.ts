@@ -38,7 +38,16 @@ export interface RequestCounts {
   puts: number;
   /** Bytes of objects received from S3, which AWS bills when they leave the region. */
   downloadedBytes: number;
+  /** Bytes sent to or asked of buckets outside the configured region. */
+  crossRegionBytes: number;
 }
+
+export const noRequests = (): RequestCounts => ({
+  gets: 0,
+  puts: 0,
+  downloadedBytes: 0,
+  crossRegionBytes: 0,
+});
 
 /** Where inputs, outputs and scratch live. A path is an absolute file path, or `s3://bucket/key` unescaped. */
 export interface ObjectStore {
@@ -57,6 +66,7 @@ export interface ObjectStore {
   move(from: Pick<ObjectInfo, "path" | "size">, to: string): Promise<void>;
   /** Paths that hold nothing are ignored. */
   delete(paths: readonly string[]): Promise<void>;
+  /** Also removes what killed writers left unfinished there. */
   deleteFolder(folder: string): Promise<void>;
 }
 

@@ -12,10 +12,11 @@ import { S3Connection } from "./s3/connection.ts";
 import { copyObject } from "./s3/copy.ts";
 import { deleteKeys, deleteObject } from "./s3/delete.ts";
 import { forEachPage } from "./s3/list.ts";
+import { abortUploadsIn } from "./s3/open-uploads.ts";
 import { putIfAbsent } from "./s3/put.ts";
 import { head, readInRanges, readWhole } from "./s3/read.ts";
 import { S3_TUNING, type S3Tuning } from "./s3/tuning.ts";
-import { PARTS_IN_FLIGHT, S3Writer, type WriterMemory } from "./s3/writer.ts";
+import { S3Writer, type WriterMemory } from "./s3/writer.ts";
 
 /** The console marks a folder with an object named like one, and Hadoop with a suffix. */
 const isFolderMarker = (key: string) => key.endsWith("/") || key.endsWith("_$folder$");
@@ -29,7 +30,7 @@ export class S3Store implements ObjectStore {
     this.#s3 = new S3Connection(requests, tuning);
     this.#writerMemory = {
       backlog: { freeBytes: tuning.backlogBytes },
-      uploading: new Semaphore(PARTS_IN_FLIGHT * tuning.partBytes),
+      uploading: new Semaphore(tuning.partsInFlight * tuning.partBytes),
     };
   }
 
@@ -99,6 +100,7 @@ export class S3Store implements ObjectStore {
 
   async deleteFolder(folder: string): Promise<void> {
     const address = folderAddressOf(folder);
+    await abortUploadsIn(this.#s3, address);
     await forEachPage(this.#s3, address, { recursive: true }, (entries) =>
       deleteKeys(
         this.#s3,

@@ -2,28 +2,32 @@ import { FolderStore } from "./folder-store.ts";
 import {
   isS3Path,
   type Listing,
+  noRequests,
   type ObjectInfo,
   type ObjectStore,
   type ObjectWriter,
   type ReadOptions,
   type RequestCounts,
 } from "./object-store.ts";
+import type { S3Tuning } from "./s3/tuning.ts";
 
 /** Every path that a job can name: folders, and S3 once something asks for it. */
 export class Storage implements ObjectStore {
   readonly requests: RequestCounts;
   readonly #folders = new FolderStore();
+  readonly #tuning: S3Tuning | undefined;
   #s3: ObjectStore | undefined;
 
-  constructor(requests: RequestCounts = { gets: 0, puts: 0, downloadedBytes: 0 }) {
+  constructor(requests = noRequests(), tuning?: S3Tuning) {
     this.requests = requests;
+    this.#tuning = tuning;
   }
 
   async #open(path: string): Promise<ObjectStore> {
     if (!isS3Path(path)) return this.#folders;
     if (this.#s3 !== undefined) return this.#s3;
     const { S3Store } = await import("./s3-store.ts");
-    return (this.#s3 ??= new S3Store(this.requests));
+    return (this.#s3 ??= new S3Store(this.requests, this.#tuning));
   }
 
   async stat(path: string): Promise<ObjectInfo | undefined> {

@@ -24,6 +24,16 @@ export function addCost(total: Cost, cost: Cost): void {
   for (const key of Object.keys(total) as (keyof Cost)[]) total[key] += cost[key];
 }
 
+/** What the driver is about to ask of S3. */
+export interface Expense {
+  /** Completes "cannot pay for …". */
+  readonly what: string;
+  readonly puts?: number;
+  readonly downloadedBytes?: number;
+}
+
+export type PayFor = <T>(expense: Expense, signal: AbortSignal, work: () => Promise<T>) => Promise<T>;
+
 /** How one task attempt ended. */
 export interface TaskReport extends TaskResult {
   /** The local worker or Lambda environment that ran it, where known. */
@@ -47,6 +57,8 @@ export interface Backend {
   shipModules(modules: readonly string[]): Promise<string | undefined>;
   /** Never rejects: every way of ending is an outcome. */
   run(task: Task, options: RunOptions): Promise<TaskReport>;
+  /** Runs the driver's own `work` if the budget can pay for it. A backend with no budget has none. */
+  readonly payFor?: PayFor;
   /** Waits for running tasks, which have been told to stop, then ends the workers and deletes the scratch. */
   stop(): Promise<void>;
   /** What can be done of `stop` without waiting, for a process that is exiting. */

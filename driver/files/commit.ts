@@ -2,10 +2,12 @@ import { mapConcurrently } from "../../core/concurrency.ts";
 import { folderOf, SUCCESS_MARKER } from "../../core/files/layout.ts";
 import type { WriteResult } from "../../core/files/specs.ts";
 import type { ObjectStore } from "../../core/store/object-store.ts";
+import { S3_TUNING } from "../../core/store/s3/tuning.ts";
 import { removeEmptyFolders } from "./empty-folders.ts";
 import { joinPath } from "./paths.ts";
 
-const MOVES_AT_ONCE = 64;
+/** Leaves a few sockets free, so that the lock's heartbeat never waits behind long copies. */
+export const MOVES_AT_ONCE = S3_TUNING.sockets - 16;
 
 /** Lists the files that a commit deletes or adds, while it does. Readers refuse the folder; the next save replaces them. */
 export const COMMIT_JOURNAL = "_COMMITTING";

@@ -2,7 +2,7 @@ import type { Closure, ShippedClass } from "../../core/closure.ts";
 import type { ClassRegistry } from "../../core/codec/classes.ts";
 import type { FileInput, FileSplit } from "../../core/files/specs.ts";
 import type { ObjectStore } from "../../core/store/object-store.ts";
-import type { BackendInfo } from "../backends/backend.ts";
+import type { BackendInfo, Expense } from "../backends/backend.ts";
 
 /** What reading and saving files need from the engine. */
 export interface FileHost {
@@ -16,6 +16,10 @@ export interface FileHost {
   accumulator<T>(zero: T, add: (a: T, b: T) => T): { add(value: T): void; readonly value: T };
   /** Runs after every action, which fails if it throws. A save runs it before committing. */
   afterAction(check: () => void): void;
+  /** Runs `work` if the budget can pay for it. */
+  payFor<T>(expense: Expense, work: () => Promise<T>): Promise<T>;
+  /** Deletes a folder when the context has stopped, and its last task with it. */
+  deleteOnStop(folder: string): void;
   capture<T>(value: T): Closure<T>;
   warn(message: string): void;
 }

@@ -2,6 +2,7 @@ import { mapConcurrently } from "../../core/concurrency.ts";
 import { nameOf, OPEN_MARKER } from "../../core/files/layout.ts";
 import type { FileOutput, WriteResult } from "../../core/files/specs.ts";
 import { isS3Path } from "../../core/store/object-store.ts";
+import { formatBytes, formatCount } from "../units.ts";
 import { commit } from "./commit.ts";
 import { COPIES_AT_ONCE, copyObject } from "./copy-object.ts";
 import { nearestExistingFolder, removeEmptyFolders } from "./empty-folders.ts";
@@ -51,6 +52,8 @@ export async function save(
   const lock = new OutputLock(store, output);
   try {
     await lock.acquire(signal);
+    // A losing attempt can outlive the save, and be killed before it has tidied up.
+    if (isS3Path(output)) host.deleteOnStop(lock.staging);
     const tasksReachOutput = host.info.kind === "local" || isS3Path(output);
     const staged = await (tasksReachOutput
       ? write(lock.staging)
@@ -60,9 +63,13 @@ export async function save(
       destination,
       staged.map(({ name }) => name),
     );
-    await lock.verify();
-    signal.throwIfAborted();
-    await commit(store, output, staged, replaced);
+    const verifyAndCommit = async () => {
+      await lock.verify();
+      signal.throwIfAborted();
+      await commit(store, output, staged, replaced);
+    };
+    const copies = { what: `committing ${formatCount(staged.length)} files`, puts: staged.length };
+    await (isS3Path(output) ? host.payFor(copies, verifyAndCommit) : verifyAndCommit());
   } finally {
     // A failure to tidy up must not hide how the save ended. The next save there removes what is left.
     await lock
@@ -76,16 +83,20 @@ export async function save(
 async function writeThroughScratch(
   write: (staging: string) => Promise<StagedFiles>,
   localStaging: string,
-  { store, info, signal }: FileHost,
+  { store, info, signal, payFor }: FileHost,
 ): Promise<StagedFiles> {
   const staging = joinPath(info.scratch.data, nameOf(localStaging));
   await store.put(joinPath(staging, OPEN_MARKER), new Uint8Array());
+  const download = async (file: StagedFiles[number]) => {
+    const path = joinPath(localStaging, nameOf(file.path));
+    await copyObject(store, file, path, signal);
+    return { ...file, path };
+  };
   try {
-    return await mapConcurrently(await write(staging), COPIES_AT_ONCE, async (file) => {
-      const path = joinPath(localStaging, nameOf(file.path));
-      await copyObject(store, file, path, signal);
-      return { ...file, path };
-    });
+    const files = await write(staging);
+    const downloadedBytes = files.reduce((sum, { size }) => sum + size, 0);
+    const what = `downloading ${formatBytes(downloadedBytes)} of output`;
+    return await payFor({ what, downloadedBytes }, () => mapConcurrently(files, COPIES_AT_ONCE, download));
   } finally {
     await store.deleteFolder(staging);
   }

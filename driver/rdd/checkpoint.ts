@@ -1,22 +1,17 @@
 import { isS3Path } from "../../core/store/object-store.ts";
 import type { BlockRef } from "../../core/task.ts";
 import type { Site } from "../call-site.ts";
-import type { Engine } from "../engine.ts";
 import type { Lineage } from "../lineage/lineage.ts";
 import { givenNode, pipedNode } from "../lineage/nodes.ts";
 
 /** Stores every partition, and gives a node that reads them back and has no parents. */
-export function checkpointTo(
-  directory: string,
-  site: Site,
-  engine: Engine,
-): NonNullable<Lineage["checkpoint"]> {
+export function checkpointTo(directory: string, site: Site): NonNullable<Lineage["checkpoint"]> {
   return async ({ node, placement }, action) => {
-    const { info, contextId, keeper } = action.services;
+    const { info, contextId, keeper, temporaryFolders } = action.services;
     // Lambda cannot write to the driver's disk.
     const reachable = info.kind === "local" || isS3Path(directory);
     const root = reachable ? `${directory}/flashover-${contextId}` : info.scratch.data;
-    if (reachable) engine.temporaryFolders.add(root);
+    if (reachable) temporaryFolders.add(root);
     const folder = `${root}/checkpoint-${node.id}`;
     const blocks = await action.collect<BlockRef>(pipedNode(site, { kind: "writeBlock", folder }, [node]), {
       site,

@@ -45,13 +45,15 @@ function fileNode(
 }
 
 function hostFor(action: Action, site: Site, checks: (() => void)[]): FileHost {
-  const { store, info, shared, closures, warn } = action.services;
+  const { store, info, shared, closures, warn, payFor, temporaryFolders } = action.services;
   return {
     store,
     info,
     warn,
     closures,
     signal: action.signal,
+    payFor: (expense, work) => payFor(expense, action.signal, work),
+    deleteOnStop: (folder) => void temporaryFolders.add(folder),
     scan: (input, partitions) => action.collect(fileNode(site, input, partitions), { site }),
     accumulator: (zero, add) => shared.accumulator(site, zero, add),
     afterAction: (check) => void checks.push(check),

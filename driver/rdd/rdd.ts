@@ -501,7 +501,7 @@ export class RDD<T> extends RddActions<T> {
     if (engine.checkpointDir === undefined)
       throw new Error(at(site, "call setCheckpointDir on the Context first"));
     if (lineage.isCheckpointed || lineage.checkpoint) return this;
-    lineage.checkpoint = checkpointTo(engine.checkpointDir, site, engine);
+    lineage.checkpoint = checkpointTo(engine.checkpointDir, site);
     if (lineage.resolved) lineage.resolution = undefined;
     return this;
   }

@@ -8,6 +8,7 @@ import {
   priceOf,
   type Usage,
 } from "../../core/lambda-protocol.ts";
+import { noRequests } from "../../core/store/object-store.ts";
 import { DriverLink } from "./driver-link.ts";
 import { SupervisedThread } from "./supervised-thread.ts";
 import { claimTempFolder, emptyFolder } from "./temp-folder.ts";
@@ -59,7 +60,7 @@ export async function handler(request: InvocationRequest, context: LambdaContext
   await link.close();
 
   const usage = usageSince(billedFrom);
-  for (const requests of [thread.meter, link.requests]) requests.gets = requests.puts = 0;
+  for (const requests of [thread.meter, link.requests]) Object.assign(requests, noRequests());
   return { ending, output, worker, coldStart, usage };
 }
 
@@ -68,5 +69,6 @@ function usageSince(time: number): Usage {
     seconds: Math.ceil(performance.now() - time) / 1000,
     gets: thread.meter.gets + link.requests.gets,
     puts: thread.meter.puts + link.requests.puts,
+    crossRegionBytes: thread.meter.crossRegionBytes + link.requests.crossRegionBytes,
   };
 }

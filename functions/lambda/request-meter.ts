@@ -1,7 +1,11 @@
 import type { Rates } from "../../core/lambda-protocol.ts";
 import type { RequestCounts } from "../../core/store/object-store.ts";
 
-const [GETS, PUTS, GET_USD, PUT_USD, LIMIT_USD, CELLS] = [0, 1, 2, 3, 4, 5];
+const METERED = ["gets", "puts", "crossRegionBytes"] as const;
+/** The cells hold each count, then each rate, then the limit. */
+const [GETS, PUTS, CROSS_REGION_BYTES] = [0, 1, 2];
+const RATES = METERED.length;
+const LIMIT_USD = 2 * METERED.length;
 
 /**
  * Counts a task's requests in memory that both threads share, so the counts outlive the task's thread.
@@ -14,7 +18,7 @@ export class RequestMeter implements RequestCounts {
   readonly #onOverdraft: (() => never) | undefined;
 
   constructor(
-    memory = new SharedArrayBuffer(CELLS * Float64Array.BYTES_PER_ELEMENT),
+    memory = new SharedArrayBuffer((LIMIT_USD + 1) * Float64Array.BYTES_PER_ELEMENT),
     onOverdraft?: () => never,
   ) {
     this.memory = memory;
@@ -27,8 +31,7 @@ export class RequestMeter implements RequestCounts {
   }
 
   set gets(count: number) {
-    this.#check(count, this.puts);
-    this.#cells[GETS] = count;
+    this.#count(GETS, count);
   }
 
   get puts(): number {
@@ -36,22 +39,33 @@ export class RequestMeter implements RequestCounts {
   }
 
   set puts(count: number) {
-    this.#check(this.gets, count);
-    this.#cells[PUTS] = count;
+    this.#count(PUTS, count);
+  }
+
+  get crossRegionBytes(): number {
+    return this.#cells[CROSS_REGION_BYTES]!;
+  }
+
+  set crossRegionBytes(count: number) {
+    this.#count(CROSS_REGION_BYTES, count);
+  }
+
+  get leftUsd(): number {
+    return this.#cells[LIMIT_USD]! - this.#spentUsd;
   }
 
   /** Lets the requests from now on cost this much. */
   allow(usd: number, rates: Rates): void {
-    this.#cells[GET_USD] = rates.gets;
-    this.#cells[PUT_USD] = rates.puts;
-    this.#cells[LIMIT_USD] = this.#price(this.gets, this.puts) + usd;
+    METERED.forEach((name, cell) => (this.#cells[RATES + cell] = rates[name]));
+    this.#cells[LIMIT_USD] = this.#spentUsd + usd;
   }
 
-  #check(gets: number, puts: number): void {
-    if (this.#price(gets, puts) > this.#cells[LIMIT_USD]!) this.#onOverdraft?.();
+  get #spentUsd(): number {
+    return METERED.reduce((usd, _, cell) => usd + this.#cells[cell]! * this.#cells[RATES + cell]!, 0);
   }
 
-  #price(gets: number, puts: number): number {
-    return gets * this.#cells[GET_USD]! + puts * this.#cells[PUT_USD]!;
+  #count(cell: number, count: number): void {
+    if ((count - this.#cells[cell]!) * this.#cells[RATES + cell]! > this.leftUsd) this.#onOverdraft?.();
+    this.#cells[cell] = count;
   }
 }

@@ -13,12 +13,12 @@ const TERMINATE_WAIT_MS = 150;
 /** Runs one task at a time on a thread, which stays warm from task to task and is replaced when it ends. */
 export class SupervisedThread {
   readonly meter = new RequestMeter();
-  readonly #tempFolder: string;
+  readonly #data: ThreadData;
   #worker: Worker | undefined;
   #running: { readonly output: TaskOutput; resolve(ending: Ending | Promise<Ending>): void } | undefined;
 
   constructor({ tempFolder, memoryMb }: { tempFolder: string; memoryMb: number }) {
-    this.#tempFolder = tempFolder;
+    this.#data = { tempFolder, memoryMb, meter: this.meter.memory };
     // Lambda starts Node with flags of its own, which would override a thread's `resourceLimits`.
     const { semiSpaceMb, oldSpaceMb } = heapLimits(memoryMb);
     setFlagsFromString(`--min-semi-space-size=${semiSpaceMb}`);
@@ -46,9 +46,7 @@ export class SupervisedThread {
   }
 
   #spawn(): Worker {
-    const worker = new Worker(new URL("task-thread.mjs", import.meta.url), {
-      workerData: { tempFolder: this.#tempFolder, meter: this.meter.memory } satisfies ThreadData,
-    });
+    const worker = new Worker(new URL("task-thread.mjs", import.meta.url), { workerData: this.#data });
     const whileCurrent =
       <T>(listener: (value: T) => void) =>
       (value: T) => {

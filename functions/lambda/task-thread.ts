@@ -8,8 +8,10 @@ import {
   MAX_OUTPUT_CHARS,
   type Parcel,
   packParcel,
+  storeParcel,
   unpackParcel,
 } from "../../core/lambda-protocol.ts";
+import { workerTuning } from "../../core/store/s3/tuning.ts";
 import { Storage } from "../../core/store/storage.ts";
 import type { Task } from "../../core/task.ts";
 import { TaskRunner } from "../task-runner.ts";
@@ -17,6 +19,7 @@ import { RequestMeter } from "./request-meter.ts";
 
 export interface ThreadData {
   readonly tempFolder: string;
+  readonly memoryMb: number;
   readonly meter: SharedArrayBuffer;
 }
 
@@ -30,7 +33,7 @@ export type ThreadMessage =
   | { readonly kind: "finished"; readonly result: Parcel }
   | { readonly kind: "allowanceSpent" };
 
-const { tempFolder, meter }: ThreadData = workerData;
+const { tempFolder, memoryMb, meter: meterMemory }: ThreadData = workerData;
 const tell = (message: ThreadMessage) => parentPort!.postMessage(message);
 
 function giveUp(): never {
@@ -38,7 +41,8 @@ function giveUp(): never {
   process.exit();
 }
 
-const store = new Storage(new RequestMeter(meter, giveUp));
+const meter = new RequestMeter(meterMemory, giveUp);
+const store = new Storage(meter, workerTuning(memoryMb));
 const runner = new TaskRunner({ tempFolder, store });
 
 let printableChars = 0;
@@ -68,7 +72,9 @@ parentPort!.on("message", async (request: InvocationRequest) => {
   const task = decodeValue(await unpackParcel(request.task, store)) as Task;
   const result = encodeValue(await runner.run(task));
   const path = `${request.dataFolder}/results/${request.id}`;
-  tell({ kind: "finished", result: await packParcel(result, store, path) });
+  // The driver must take what is in a reply, but can see whether it may pay for what is in scratch.
+  const affordable = result.length * request.replyUsdPerByte <= meter.leftUsd;
+  tell({ kind: "finished", result: await (affordable ? packParcel : storeParcel)(result, store, path) });
   parentPort!.ref();
 });
 

@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, vi } from "vitest";
+import { noRequests } from "../../core/store/object-store.ts";
 import { S3Store } from "../../core/store/s3-store.ts";
 import { S3_TUNING, type S3Tuning } from "../../core/store/s3/tuning.ts";
 import type { Bucket } from "./fake-aws/bucket.ts";
@@ -23,7 +24,7 @@ export function useFakeS3(): void {
 
 /** A store that hardly pauses between tries, and races nothing unless `tuning` says when. */
 export function openStore(tuning: Partial<S3Tuning> = {}) {
-  const requests = { gets: 0, puts: 0, downloadedBytes: 0 };
+  const requests = noRequests();
   const store = new S3Store(requests, {
     ...S3_TUNING,
     firstBackoffMs: 1,

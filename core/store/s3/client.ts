@@ -7,7 +7,7 @@ import type { S3Tuning } from "./tuning.ts";
 /** Set to 1, it accepts the charges of reading and writing Requester Pays buckets. */
 const REQUESTER_PAYS_VARIABLE = "FLASHOVER_REQUESTER_PAYS";
 
-/** A client for one region, by default the configured one, that adds each billed request to `requests`. */
+/** A client for the configured region, or for another `region`, that adds each billed request to `requests`. */
 export async function createClient(
   region: string | undefined,
   tuning: S3Tuning,
@@ -30,6 +30,7 @@ export async function createClient(
   }
   if (["1", "true"].includes(process.env[REQUESTER_PAYS_VARIABLE] ?? "")) payAsRequester(client);
   countRequests(client, requests);
+  if (region !== undefined) countCrossRegionBytes(client, requests);
   return client;
 }
 
@@ -58,6 +59,22 @@ function countRequests(client: S3Client, requests: RequestCounts): void {
         }
       },
     // The last step before the wire, so that a request that could not be signed is not counted.
+    { step: "deserialize", priority: "low" },
+  );
+}
+
+/** Counts a body by its header, before it moves. */
+function countCrossRegionBytes(client: S3Client, requests: RequestCounts): void {
+  const lengthOf = (message: unknown) =>
+    Number((message as { headers: Record<string, string> }).headers["content-length"] ?? 0);
+  client.middlewareStack.add(
+    (next, { commandName }) =>
+      async (args) => {
+        requests.crossRegionBytes += lengthOf(args.request);
+        const result = await next(args);
+        if (commandName === "GetObjectCommand") requests.crossRegionBytes += lengthOf(result.response);
+        return result;
+      },
     { step: "deserialize", priority: "low" },
   );
 }

@@ -1,9 +1,11 @@
+import { uploadPartMb } from "../../worker-limits.ts";
+
 const MIB = 2 ** 20;
 
-/** The S3 store's sizes and times. Only tests use other values. */
+/** The S3 store's sizes and times, as the driver has them. */
 export const S3_TUNING = {
-  /** Lambda allows 1,024 file descriptors, and spill files need some. */
-  sockets: 64,
+  /** Enough to commit a large save quickly, and well within a limit of 1,024 file descriptors. */
+  sockets: 400,
 
   /** A read that has taken this long, and is far behind the recent pace, is raced by a second one. */
   slowMs: 2000,
@@ -22,6 +24,8 @@ export const S3_TUNING = {
 
   /** An object up to this size is one PUT. */
   partBytes: 16 * MIB,
+  /** How many parts' worth all of a store's writers upload at once. */
+  partsInFlight: 3,
   /** What all of a store's writers may hold in memory, not yet being uploaded. The rest waits on disk. */
   backlogBytes: 64 * MIB,
   /** S3's limit on one copy. */
@@ -30,3 +34,16 @@ export const S3_TUNING = {
 };
 
 export type S3Tuning = Readonly<typeof S3_TUNING>;
+
+/** S3's least, and the size past which requests cost next to nothing beside the time that they take. */
+const PART_MIB = { least: 5, most: 160 };
+
+/**
+ * Each part is a billed request, so a worker makes them as large as its memory allows: at 1,769 MB, what a task
+ * makes of 128 MiB is one PUT. One connection is as fast as Lambda's network, so one part goes at a time.
+ */
+export function workerTuning(memoryMb: number): S3Tuning {
+  const partBytes = MIB * Math.min(PART_MIB.most, Math.max(PART_MIB.least, uploadPartMb(memoryMb)));
+  // Lambda allows 1,024 file descriptors, and spill files need some.
+  return { ...S3_TUNING, sockets: 64, partBytes, partsInFlight: 1, backlogBytes: partBytes / 2 };
+}

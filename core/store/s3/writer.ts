@@ -8,8 +8,7 @@ import { MultipartUpload } from "./multipart-upload.ts";
 import { type BacklogBudget, PendingPart } from "./pending-part.ts";
 import { putObject } from "./put.ts";
 
-export const PARTS_IN_FLIGHT = 3;
-/** Parts double in size this often, so that S3's 10,000 of them hold about a terabyte. */
+/** Parts double in size this often, so that S3's 10,000 of them hold 62,000 times the first. */
 const PARTS_PER_SIZE = 2000;
 
 /** What bounds the memory of all of a store's writers together. */
@@ -56,7 +55,7 @@ export class S3Writer implements ObjectWriter {
   async ready(): Promise<void> {
     // Uploads move only when the event loop turns.
     if (this.#uploads.size > 0) await nextTurn();
-    while (this.#uploads.size >= PARTS_IN_FLIGHT) await Promise.race(this.#uploads);
+    while (this.#uploads.size > this.#s3.tuning.partsInFlight) await Promise.race(this.#uploads);
     this.#stopped.signal.throwIfAborted();
   }
 

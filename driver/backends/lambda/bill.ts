@@ -1,7 +1,9 @@
-import { priceOf, type Usage } from "../../../core/lambda-protocol.ts";
-import type { RequestCounts } from "../../../core/store/object-store.ts";
-import type { Cost } from "../backend.ts";
+import { PermanentError } from "../../../core/errors.ts";
+import { NO_USAGE, priceOf, type Usage } from "../../../core/lambda-protocol.ts";
+import { noRequests, type RequestCounts } from "../../../core/store/object-store.ts";
+import { addCost, type Cost, type Expense, zeroCost } from "../backend.ts";
 import type { Budget } from "./budget.ts";
+import { cannotPay } from "./outcomes.ts";
 import type { Prices } from "./prices.ts";
 
 /** Prices what a context uses, and charges it to the budget and to a task's report. */
@@ -10,7 +12,9 @@ export class Bill {
   readonly #budget: Budget;
   readonly #memoryGb: number;
   readonly #driverRequests: RequestCounts;
-  #driverCharged: RequestCounts = { gets: 0, puts: 0, downloadedBytes: 0 };
+  #driverCharged = noRequests();
+  /** The driver's costs that the budget knows of, but no report yet. */
+  #unreported = zeroCost();
 
   constructor(options: { prices: Prices; budget: Budget; memoryMb: number; driverRequests: RequestCounts }) {
     this.#prices = options.prices;
@@ -26,10 +30,33 @@ export class Bill {
 
   /** Charges the driver's own use of S3 since the last call. */
   chargeDriver(cost: Cost): void {
+    this.#settleDriver();
+    addCost(cost, this.#unreported);
+    this.#unreported = zeroCost();
+  }
+
+  /** Sets money aside for the driver's `work`, or rejects. The caller must hold no allowance, since this may wait for them all. */
+  async payFor<T>(expense: Expense, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    const { what, puts = 0, downloadedBytes = 0 } = expense;
+    const usd = puts * this.#prices.rates.puts + downloadedBytes * this.#prices.downloadedByte;
+    this.#settleDriver();
+    const allowance = await this.#budget.grant({ wantedUsd: usd, futileUsd: usd }, signal);
+    if (!allowance)
+      throw signal.aborted ? signal.reason : new PermanentError(cannotPay(this.#budget, what, usd));
+    try {
+      return await work();
+    } finally {
+      this.#settleDriver();
+      this.#budget.release(allowance);
+    }
+  }
+
+  #settleDriver(): void {
     const [before, now] = [this.#driverCharged, { ...this.#driverRequests }];
     this.#driverCharged = now;
-    const usage = { seconds: 0, gets: now.gets - before.gets, puts: now.puts - before.puts };
-    this.#charge(cost, usage, (now.downloadedBytes - before.downloadedBytes) * this.#prices.downloadedByte);
+    const usage = { ...NO_USAGE, gets: now.gets - before.gets, puts: now.puts - before.puts };
+    const downloadsUsd = (now.downloadedBytes - before.downloadedBytes) * this.#prices.downloadedByte;
+    this.#charge(this.#unreported, usage, downloadsUsd);
   }
 
   #charge(cost: Cost, usage: Usage, otherUsd: number): void {

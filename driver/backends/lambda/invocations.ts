@@ -20,6 +20,7 @@ export interface InvocationSettings {
   readonly board: AllowanceBoard;
   readonly budget: Budget;
   readonly rates: Rates;
+  readonly replyUsdPerByte: number;
   readonly timeoutMs: number;
   readonly dataFolder: string;
 }
@@ -48,7 +49,7 @@ export class Invocations {
     allowance: Allowance,
     signal: AbortSignal,
   ): Promise<Delivery & { seconds: number }> {
-    const { client, board, rates, dataFolder, timeoutMs } = this.#settings;
+    const { client, board, rates, replyUsdPerByte, dataFolder, timeoutMs } = this.#settings;
     const running = { id: this.#nextId++, allowance, startedAt: performance.now() };
     const { id, startedAt } = running;
     const request = {
@@ -57,6 +58,7 @@ export class Invocations {
       task,
       allowanceUsd: allowance.usd,
       rates,
+      replyUsdPerByte,
       allowancesPath: board.path,
       dataFolder,
     };

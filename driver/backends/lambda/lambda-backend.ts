@@ -7,7 +7,14 @@ import type { Storage } from "../../../core/store/storage.ts";
 import { emptyMetrics, type Task } from "../../../core/task.ts";
 import { waitAtMost } from "../../../core/wait-at-most.ts";
 import { packageFile } from "../../package-root.ts";
-import { type Backend, type BackendInfo, type RunOptions, type TaskReport, zeroCost } from "../backend.ts";
+import {
+  type Backend,
+  type BackendInfo,
+  type PayFor,
+  type RunOptions,
+  type TaskReport,
+  zeroCost,
+} from "../backend.ts";
 import { redeployCommand } from "./deploy-command.ts";
 import { emptyScratch } from "./empty-scratch.ts";
 import { ofDriverError } from "./outcomes.ts";
@@ -90,6 +97,8 @@ export class LambdaBackend implements Backend {
     );
     return this.#track(report);
   }
+
+  readonly payFor: PayFor = async (...args) => (await this.#open()).launcher.bill.payFor(...args);
 
   stop(): Promise<void> {
     return (this.#stopped ??= this.#stop());

@@ -80,11 +80,14 @@ export const unusable = ({ functionName }: Stack, error: Error) =>
     true,
   );
 
-export function budgetSpent({ spentUsd, limitUsd }: Budget): TaskOutcome {
+export function cannotPay({ spentUsd, limitUsd }: Budget, what: string, priceUsd = 0): string {
+  const enoughUsd = Math.max(10 * limitUsd, 2 * (spentUsd + priceUsd));
   const spent = `This context has spent about ${formatUsd(spentUsd)} of its $${limitUsd} budget`;
-  const fix = `raise it, as in \`new Context({ budgetUsd: ${Number((10 * limitUsd).toPrecision(3)) || 10} })\``;
-  return failure("threw", `${spent}, and the rest cannot pay for this task: ${fix}.`, true);
+  const fix = `raise it, as in \`new Context({ budgetUsd: ${Number(enoughUsd.toPrecision(3)) || 10} })\``;
+  return `${spent}, and the rest cannot pay for ${what}: ${fix}.`;
 }
+
+export const budgetSpent = (budget: Budget) => failure("threw", cannotPay(budget, "this task"), true);
 
 export function throttled({ functionName, region }: Stack, error: Error & { Reason?: string }): TaskOutcome {
   const fix = error.Reason?.startsWith("Reserved")

@@ -14,6 +14,7 @@ const LIST_PRICES = {
   get: 0.0004 / 1000,
   put: 0.005 / 1000,
   downloadGb: 0.09,
+  crossRegionGb: 0.02,
 };
 
 /** What this stack's function, and the driver's traffic with it, costs. */
@@ -35,7 +36,7 @@ export function pricesFor(
   const gbSecond = architecture === "arm64" ? list.arm64GbSecond : list.x86GbSecond;
   const seconds = (memoryMb * gbSecond + (diskMb - FREE_DISK_MB) * list.diskGbSecond) / 1024;
   return {
-    rates: { seconds, gets: list.get, puts: list.put },
+    rates: { seconds, gets: list.get, puts: list.put, crossRegionBytes: list.crossRegionGb / GB },
     invocation: list.invocation,
     downloadedByte: list.downloadGb / GB,
   };

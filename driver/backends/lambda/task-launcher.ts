@@ -1,6 +1,7 @@
 import { decodeValue, encodeValue } from "../../../core/codec/value.ts";
 import {
   type Ending,
+  NO_USAGE,
   type Parcel,
   packParcel,
   priceOf,
@@ -11,7 +12,8 @@ import {
 import { ObjectMissingError } from "../../../core/store/object-store.ts";
 import type { Storage } from "../../../core/store/storage.ts";
 import { emptyMetrics, type Task, type TaskOutcome, type TaskResult } from "../../../core/task.ts";
-import { type BackendInfo, type TaskReport, zeroCost } from "../backend.ts";
+import { formatBytes } from "../../units.ts";
+import { type BackendInfo, type Cost, type TaskReport, zeroCost } from "../backend.ts";
 import { AllowanceBoard } from "./allowance-board.ts";
 import { Bill } from "./bill.ts";
 import { Budget, type Need } from "./budget.ts";
@@ -23,10 +25,11 @@ import { type Prices, pricesFor } from "./prices.ts";
 import type { Stack } from "./stack.ts";
 
 /** Long enough for a raise to reach the handler before it is needed. */
-const LEAST_WANTED: Usage = { seconds: 10, gets: 25, puts: 4 };
-const TOO_LITTLE: Usage = { seconds: 0.5, gets: 0, puts: 0 };
+const LEAST_WANTED: Usage = { ...NO_USAGE, seconds: 10, gets: 25, puts: 4 };
+const TOO_LITTLE: Usage = { ...NO_USAGE, seconds: 0.5 };
 /** How many times more a stage's tasks ask for, once one of them has outspent its allowance. */
 const NEED_GROWTH = 8;
+const BASE64_GROWTH = 4 / 3;
 
 export interface LauncherOptions {
   readonly stack: Stack;
@@ -36,17 +39,23 @@ export interface LauncherOptions {
   log(message: string): void;
 }
 
-/** What a report says besides the result. */
-type Attempt = { -readonly [Key in Exclude<keyof TaskReport, keyof TaskResult>]: TaskReport[Key] };
+/** One task attempt, over however many invocations it takes. */
+interface Attempt {
+  worker: string | undefined;
+  coldStart: boolean;
+  readonly cost: Cost;
+  /** The latest allowance that proved too small. */
+  outspentUsd: number;
+}
 
 const only = (outcome: TaskOutcome): TaskResult => ({ outcome, metrics: emptyMetrics() });
 
 /** Turns a task into a paid-for invocation, and whatever comes back into a report. */
 export class TaskLauncher {
+  readonly bill: Bill;
   readonly #options: LauncherOptions;
   readonly #prices: Prices;
   readonly #budget: Budget;
-  readonly #bill: Bill;
   readonly #board: AllowanceBoard;
   readonly #client: FunctionClient;
   readonly #invocations: Invocations;
@@ -59,7 +68,7 @@ export class TaskLauncher {
     this.#options = options;
     const prices = (this.#prices = pricesFor(stack));
     const budget = (this.#budget = new Budget(budgetUsd, info.parallelism));
-    this.#bill = new Bill({ prices, budget, memoryMb: stack.memoryMb, driverRequests: store.requests });
+    this.bill = new Bill({ prices, budget, memoryMb: stack.memoryMb, driverRequests: store.requests });
     this.#board = new AllowanceBoard(store, `${info.scratch.code}/allowances.json`);
     this.#client = new FunctionClient(stack, info.parallelism);
     this.#invocations = new Invocations({
@@ -67,6 +76,7 @@ export class TaskLauncher {
       board: this.#board,
       budget,
       rates: prices.rates,
+      replyUsdPerByte: BASE64_GROWTH * prices.downloadedByte,
       timeoutMs: stack.timeoutMs,
       dataFolder: info.scratch.data,
     });
@@ -89,29 +99,34 @@ export class TaskLauncher {
 
   async launch(task: Task, signal: AbortSignal): Promise<TaskReport> {
     const { store, info } = this.#options;
-    const attempt: Attempt = { worker: undefined, coldStart: false, cost: zeroCost() };
+    const attempt: Attempt = { worker: undefined, coldStart: false, cost: zeroCost(), outspentUsd: 0 };
     let parcel: Parcel | undefined;
-    let result: TaskResult | undefined;
+    let result: TaskResult;
     try {
       if (this.#board.stale) await this.#board.publish();
       parcel = await packParcel(encodeValue(task), store, `${info.scratch.code}/requests/${task.id}`);
       // A task is sent again only when its handler has replied that the allowance was too small.
-      while (!result) result = await this.#invoke(task, parcel, attempt, signal);
+      let end: TaskResult | Ending;
+      do end = await this.#invoke(task, parcel, attempt, signal);
+      while ("kind" in end && end.kind === "allowanceSpent");
+      result = "kind" in end ? await this.#resultOf(end, signal) : end;
     } catch (error) {
-      result = only(outcomes.ofDriverError(error));
+      result = only(signal.aborted ? { kind: "cancelled" } : outcomes.ofDriverError(error));
     }
     if (parcel) await this.#discard(parcel);
-    this.#bill.chargeDriver(attempt.cost);
-    return { ...result, ...attempt };
+    const { worker, coldStart, cost } = attempt;
+    this.bill.chargeDriver(cost);
+    return { ...result, worker, coldStart, cost };
   }
 
+  /** The handler's ending, or the result of an attempt that has none. */
   async #invoke(
     task: Task,
     parcel: Parcel,
     attempt: Attempt,
     signal: AbortSignal,
-  ): Promise<TaskResult | undefined> {
-    this.#bill.chargeDriver(attempt.cost);
+  ): Promise<TaskResult | Ending> {
+    this.bill.chargeDriver(attempt.cost);
     const allowance = await this.#budget.grant(this.#needOf(task, attempt), signal);
     if (!allowance) return only(signal.aborted ? { kind: "cancelled" } : outcomes.budgetSpent(this.#budget));
     try {
@@ -119,49 +134,58 @@ export class TaskLauncher {
       const delivery = await this.#invocations.run(parcel, allowance, signal);
       if (delivery.kind !== "replied") {
         const usage = this.#estimate(task, delivery.seconds, allowance.usd);
-        if (delivery.kind !== "refused") this.#bill.chargeInvocation(attempt.cost, usage);
+        if (delivery.kind !== "refused") this.bill.chargeInvocation(attempt.cost, usage);
         return only(delivery.outcome);
       }
       const { ending, output, usage, worker, coldStart } = delivery.reply;
-      this.#bill.chargeInvocation(attempt.cost, usage, delivery.bytes);
+      this.bill.chargeInvocation(attempt.cost, usage, delivery.bytes);
       this.#typicalUsage.set(task.stageId, usage);
       Object.assign(attempt, { worker, coldStart });
       this.#print(task, output);
       if (signal.aborted) return only({ kind: "cancelled" });
-      if (ending.kind !== "allowanceSpent") return await this.#resultOf(ending);
-      this.#outspentUsd.set(task.stageId, Math.max(allowance.usd, this.#outspentUsd.get(task.stageId) ?? 0));
-      return undefined;
+      if (ending.kind === "allowanceSpent") {
+        attempt.outspentUsd = allowance.usd;
+        this.#outspentUsd.set(
+          task.stageId,
+          Math.max(allowance.usd, this.#outspentUsd.get(task.stageId) ?? 0),
+        );
+      }
+      return ending;
     } finally {
       this.#budget.release(allowance);
     }
   }
 
-  #needOf({ stageId }: Task, { cost }: Attempt): Need {
+  #needOf({ stageId }: Task, { outspentUsd }: Attempt): Need {
     const { rates } = this.#prices;
     return {
       wantedUsd: Math.max(priceOf(LEAST_WANTED, rates), NEED_GROWTH * (this.#outspentUsd.get(stageId) ?? 0)),
-      // What this task has already spent without finishing is not enough a second time.
-      futileUsd: cost.usd + priceOf(TOO_LITTLE, rates),
+      // What did not see this task through is not enough a second time.
+      futileUsd: outspentUsd + priceOf(TOO_LITTLE, rates),
     };
   }
 
   /** For an invocation that did not say what it used: as much as its stage's last, within its allowance. */
   #estimate({ stageId }: Task, seconds: number, allowanceUsd: number): Usage {
-    const usage = { gets: 0, puts: 0, ...this.#typicalUsage.get(stageId), seconds };
+    const usage = { ...NO_USAGE, ...this.#typicalUsage.get(stageId), seconds };
     const scale = Math.min(1, allowanceUsd / priceOf(usage, this.#prices.rates));
     return {
       seconds: seconds * scale,
       gets: Math.floor(usage.gets * scale),
       puts: Math.floor(usage.puts * scale),
+      crossRegionBytes: usage.crossRegionBytes * scale,
     };
   }
 
-  async #resultOf(ending: Exclude<Ending, { kind: "allowanceSpent" }>): Promise<TaskResult> {
-    const { stack, store } = this.#options;
+  async #resultOf(
+    ending: Exclude<Ending, { kind: "allowanceSpent" }>,
+    signal: AbortSignal,
+  ): Promise<TaskResult> {
+    const { stack } = this.#options;
     switch (ending.kind) {
       case "finished":
         try {
-          return decodeValue(await unpackParcel(ending.result, store)) as TaskResult;
+          return decodeValue(await this.#unpack(ending.result, signal)) as TaskResult;
         } catch (error) {
           if (error instanceof ObjectMissingError) return only(outcomes.replyLost(error));
           throw error;
@@ -179,6 +203,13 @@ export class TaskLauncher {
         await this.#board.publish();
         return only(outcomes.scratchDeleted(this.#board.path));
     }
+  }
+
+  #unpack(result: Parcel, signal: AbortSignal): Promise<Buffer> {
+    const unpack = () => unpackParcel(result, this.#options.store);
+    if (!("path" in result)) return unpack();
+    const what = `downloading a result of ${formatBytes(result.size)}`;
+    return this.bill.payFor({ what, downloadedBytes: result.size }, signal, unpack);
   }
 
   /** If this fails, the parcel goes with the rest of scratch. */

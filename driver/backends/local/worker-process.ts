@@ -27,7 +27,7 @@ export class WorkerProcess {
     const { semiSpaceMb, oldSpaceMb } = heapLimits(memoryMb);
     this.name = name;
     this.#memoryMb = memoryMb;
-    this.#child = fork(packageFile("dist/worker.js"), [tempFolder], {
+    this.#child = fork(packageFile("dist/worker.js"), [tempFolder, String(memoryMb)], {
       execArgv: [
         `--min-semi-space-size=${semiSpaceMb}`,
         `--max-semi-space-size=${semiSpaceMb}`,

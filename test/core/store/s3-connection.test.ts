@@ -145,7 +145,7 @@ test("a process exits by itself, and quietly, though it left a stalled read behi
   aws.faults.add({ operation: "GetObject", fault: { kind: "stallBody" } });
   const program = `
     import { S3Store } from "./core/store/s3-store.ts";
-    const store = new S3Store({ gets: 0, puts: 0, downloadedBytes: 0 });
+    const store = new S3Store({ gets: 0, puts: 0, downloadedBytes: 0, crossRegionBytes: 0 });
     await store.put("s3://data/other", Buffer.from("x"));
     for await (const chunk of store.read("${PATH}", { start: 0, end: 4 * 2 ** 20 })) break;
     await store.stat("${PATH}");
@@ -157,4 +157,14 @@ test("a process exits by itself, and quietly, though it left a stalled read behi
     program,
   ]);
   expect(output).toEqual({ stdout: "[]\n", stderr: "" });
+});
+
+test("bytes count as crossing regions only for a bucket in another", async () => {
+  aws.s3.createBucket("far", { region: "eu-west-1" });
+  const { store, requests } = openStore();
+  for (const path of ["s3://data/a", "s3://far/a"]) {
+    await store.put(path, Buffer.alloc(1000));
+    await store.get(path);
+  }
+  expect(requests.crossRegionBytes).toBe(2000);
 });

@@ -21,7 +21,7 @@ test("a small range is one GET and nothing else", async () => {
   const { store, requests } = storeWithObject();
   expect(await readRange(store, PATH, { start: 10, end: 30 })).toEqual(BYTES.subarray(10, 30));
   expect(aws.requests).toHaveLength(1);
-  expect(requests).toEqual({ gets: 1, puts: 0, downloadedBytes: 20 });
+  expect(requests).toMatchObject({ gets: 1, puts: 0, downloadedBytes: 20 });
 });
 
 test("a prefix with a folder marker and an empty object is read with no range request for either", async () => {
@@ -42,7 +42,7 @@ test("a cut body resumes where it stopped, pinned to the version it began with",
   expect(await readRange(store, PATH, ALL)).toEqual(BYTES);
   expect(rangesAsked()).toEqual(["bytes=0-1999", "bytes=700-1999"]);
   expect(aws.requests[1].headers["if-match"]).toBe(bucket.get("object").etag);
-  expect(requests).toEqual({ gets: 2, puts: 0, downloadedBytes: 2000 });
+  expect(requests).toMatchObject({ gets: 2, puts: 0, downloadedBytes: 2000 });
 });
 
 test("a body that goes silent is given up and resumed", async () => {

@@ -2,6 +2,8 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { workerTuning } from "../../../core/store/s3/tuning.ts";
+import { MIN_MEMORY_MB } from "../../../core/worker-limits.ts";
 import { patternedBytes } from "../../support/object-store-contract.ts";
 import { aws, bucket, openStore, useFakeS3 } from "../../support/s3-fixture.ts";
 
@@ -39,7 +41,7 @@ test("an object of up to one part is one PUT, and one byte more makes it multipa
 test("ready holds a writer back until its parts have gone up", async () => {
   const writer = writeAtOnce(openStore(SMALL_PARTS).store);
   await writer.ready();
-  expect(aws.requestsFor("UploadPart").filter(({ replied }) => replied).length).toBeGreaterThanOrEqual(7);
+  expect(aws.requestsFor("UploadPart").filter(({ replied }) => replied).length).toBeGreaterThanOrEqual(6);
   await writer.close();
   expect(bucket.get("object").bytes).toEqual(BYTES);
 });
@@ -191,4 +193,26 @@ test("deleting a folder takes its markers, and keys that XML cannot carry", asyn
   putKeys(["out/", "out/sub/", "out/bell\u0007", "out/a/../b", "out//c", "outer"]);
   await openStore().store.deleteFolder("s3://data/out");
   expect(bucket.keys()).toEqual(["outer"]);
+});
+
+test("deleting a folder aborts the uploads left open in it, page by page, and no others", async () => {
+  aws.s3.limits.pageSize = 2;
+  for (const key of ["out/a", "out/b", "out/sub/c", "outer"])
+    aws.s3.openUploads.set(key, { path: `s3://data/${key}`, metadata: {}, parts: new Map() });
+  await openStore().store.deleteFolder("s3://data/out");
+  expect([...aws.s3.openUploads.keys()]).toEqual(["outer"]);
+});
+
+test("credentials that may not list uploads still delete a folder", async () => {
+  aws.faults.add({ operation: "ListMultipartUploads", fault: DENIED });
+  putKeys(["out/a"]);
+  await openStore().store.deleteFolder("s3://data/out");
+  expect(bucket.keys()).toEqual([]);
+});
+
+test("a default function writes a whole split in one PUT, and the smallest worker's buffers stay small", () => {
+  expect(workerTuning(1769).partBytes).toBeGreaterThan(128 * 2 ** 20);
+  const { partBytes, partsInFlight, backlogBytes } = workerTuning(MIN_MEMORY_MB);
+  expect(partBytes).toBeGreaterThanOrEqual(5 * 2 ** 20);
+  expect(partsInFlight * partBytes + backlogBytes).toBeLessThan(16 * 2 ** 20);
 });

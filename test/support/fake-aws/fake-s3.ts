@@ -16,7 +16,12 @@ export function identifyS3(method: string, pathname: string, query: URLSearchPar
   const [, bucket, key] = /^\/([^/]*)\/?(.*)$/s.exec(decodeURIComponent(pathname));
   const copies = "x-amz-copy-source" in headers;
   const operations = !key
-    ? { HEAD: "HeadBucket", GET: "ListObjectsV2", PUT: "CreateBucket", POST: "DeleteObjects" }
+    ? {
+        HEAD: "HeadBucket",
+        GET: query.has("uploads") ? "ListMultipartUploads" : "ListObjectsV2",
+        PUT: "CreateBucket",
+        POST: "DeleteObjects",
+      }
     : query.has("uploadId")
       ? {
           PUT: copies ? "UploadPartCopy" : "UploadPart",
@@ -92,6 +97,8 @@ export class FakeS3 {
         return { headers };
       case "ListObjectsV2":
         return this.#list(call);
+      case "ListMultipartUploads":
+        return this.#listUploads(call);
       case "HeadObject":
       case "GetObject":
         return getObject(call);
@@ -153,6 +160,25 @@ export class FakeS3 {
         NextContinuationToken: truncated ? Buffer.from(entries.at(-1).name).toString("base64") : undefined,
         Contents,
         CommonPrefixes: entries.filter(({ object }) => !object).map(({ name }) => ({ Prefix: encode(name) })),
+      }),
+    };
+  }
+
+  #listUploads({ path: prefix, query }: Call): Reply {
+    const after = `${query.get("key-marker") ?? ""}\0${query.get("upload-id-marker") ?? ""}`;
+    const order = ({ Key, UploadId }) => `${Key}\0${UploadId}`;
+    const uploads = [...this.openUploads]
+      .filter(([, { path }]) => path.startsWith(prefix))
+      .map(([UploadId, { path }]) => ({ Key: splitPath(path)[1], UploadId }))
+      .filter((upload) => order(upload) > after)
+      .sort((a, b) => (order(a) < order(b) ? -1 : 1));
+    const page = uploads.slice(0, this.limits.pageSize);
+    return {
+      body: xml("ListMultipartUploadsResult", {
+        IsTruncated: page.length < uploads.length,
+        NextKeyMarker: page.at(-1)?.Key,
+        NextUploadIdMarker: page.at(-1)?.UploadId,
+        Upload: page,
       }),
     };
   }

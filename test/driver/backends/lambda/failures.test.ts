@@ -1,10 +1,13 @@
+import { join } from "node:path";
 import { TaskContext } from "flashover";
 import { describe, expect, test, vi } from "vitest";
 import { FunctionClient } from "../../../../driver/backends/lambda/function-client.ts";
 import { findStack } from "../../../../driver/backends/lambda/stack.ts";
 import { billedRequests } from "../../../support/fake-aws/fake-aws.ts";
+import { tempFolders } from "../../../support/in-process-files.ts";
 import { failures, useFakeAws, useLambdaContext } from "../../../support/lambda-context.ts";
 
+const tempFolder = tempFolders();
 const isFirstAttempt = () => TaskContext.get().attemptNumber === 0;
 
 function spin() {
@@ -131,6 +134,33 @@ describe("the budget", () => {
     await expect(rows.saveAsJsonFile("s3://output/run", { partitionBy: ["file"] })).rejects.toThrow(/budget/);
     expect(billedRequests(aws.requests.filter(({ invocation }) => invocation)).puts).toBeLessThan(100);
     expect(sc.jobs.at(-1).cost.usd).toBeLessThanOrEqual(0.0005);
+  });
+
+  test.each([
+    ["in a reply", 3e6, (rdd) => rdd.collect()],
+    ["through scratch", 5e6, (rdd) => rdd.collect()],
+    ["as a local file", 3e6, (rdd) => rdd.saveAsTextFile(join(tempFolder(), "out"))],
+  ])("refuses a download that would pass it, %s", async (_, bytes, action) => {
+    const aws = await useFakeAws({ parallelism: 1 });
+    vi.stubEnv("FLASHOVER_PRICES", "downloadGb=1000");
+    const { sc } = useLambdaContext({ budgetUsd: 1 });
+    const large = sc.range(0, 1, 1, 1).map(() => "x".repeat(bytes));
+
+    await expect(action(large)).rejects.toThrow(/cannot pay for downloading .*MB/);
+    expect(aws.requestsFor("GetObject", "/data/")).toEqual([]);
+    expect(sc.jobs.at(-1).cost.usd).toBeLessThan(0.01);
+  });
+
+  test("covers the bytes that tasks read from another region", async () => {
+    const aws = await useFakeAws({ parallelism: 1 });
+    aws.s3.createBucket("far", { region: "eu-west-1" }).put("lines", "x".repeat(2 ** 20));
+    vi.stubEnv("FLASHOVER_PRICES", "crossRegionGb=1024");
+    const { sc } = useLambdaContext({ budgetUsd: 1.9 });
+    const lines = sc.textFile("s3://far/lines");
+
+    expect(await lines.count()).toBe(1);
+    expect(sc.jobs.at(-1).cost.usd).toBeCloseTo(1);
+    await expect(lines.count()).rejects.toThrow(/budget/);
   });
 
   test("lets a task that outspends its first allowance start again, at no attempt", async () => {
