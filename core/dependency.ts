@@ -31,6 +31,22 @@ export function parentPartitions(mapping: NarrowMapping, partition: number): rea
   }
 }
 
+/** The edges that a partition may read. A union may have thousands, in order, of which each partition reads one. */
+export function edgesTo<Edge extends { readonly mapping: NarrowMapping }>(
+  edges: readonly Edge[],
+  partition: number,
+): readonly Edge[] {
+  let [low, high] = [0, edges.length];
+  while (high - low > 1) {
+    const middle = (low + high) >>> 1;
+    const { mapping } = edges[middle]!;
+    if (mapping.kind !== "range") return edges;
+    if (mapping.start <= partition) low = middle;
+    else high = middle;
+  }
+  return edges.slice(low, high);
+}
+
 /** The start and end of slice `index` when `length` items are cut into `slices`, as Spark cuts them. */
 export function sliceBounds(length: number, slices: number, index: number): [number, number] {
   const edge = (i: number) => Number((BigInt(i) * BigInt(length)) / BigInt(slices));

@@ -1,8 +1,8 @@
 import { indexesBelow } from "../core/arrays.ts";
 import { decodeFrames } from "../core/codec/frames.ts";
+import type { Site } from "../core/site.ts";
 import type { ObjectStore } from "../core/store/object-store.ts";
 import type { BackendInfo, PayFor } from "./backends/backend.ts";
-import type { Site } from "./call-site.ts";
 import type { ClosureShipper } from "./closures/closure-shipper.ts";
 import { JobCancelledError } from "./errors.ts";
 import type { LineageNode, ShuffleDependency } from "./lineage/node.ts";

@@ -1,9 +1,6 @@
 import { types } from "node:util";
 import { show } from "../core/record-error.ts";
-import type { Site } from "./call-site.ts";
-
-/** Puts the method and its call site before a problem. */
-export const at = ({ name, callSite }: Site, problem: string) => `${name} at ${callSite}: ${problem}`;
+import { at, type Site } from "../core/site.ts";
 
 export function checkInteger(site: Site, what: string, value: unknown, least: number): number {
   if (typeof value === "number" && Number.isSafeInteger(value) && value >= least) return value;
@@ -40,6 +37,13 @@ export function checkSynchronous(site: Site, ...fns: unknown[]): void {
       );
     }
   }
+}
+
+/** A comparator, as `Array.sort` takes, would give every record the same key. Named functions may have optional parameters. */
+export function checkOrderingKey(site: Site, fn: (record: never) => unknown): void {
+  checkSynchronous(site, fn);
+  if (fn.length === 2 && fn.name === "")
+    throw new TypeError(at(site, "the function must give the key of one record, not compare two"));
 }
 
 /** Runs a step on the driver that only bad records can make fail, and names the method if it does. */

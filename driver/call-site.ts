@@ -1,12 +1,7 @@
 import { isAbsolute, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import type { Site } from "../core/site.ts";
 import { packageFile } from "./package-root.ts";
-
-/** A method that the user called, and the file and line of the call. */
-export interface Site {
-  readonly name: string;
-  readonly callSite: string;
-}
 
 const OWN_FOLDERS = ["driver", "dist"].map((folder) => packageFile(folder) + sep);
 const FRAMES_TO_SEARCH = 10;

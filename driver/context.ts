@@ -1,21 +1,20 @@
-import { resolve } from "node:path";
 import { indexesBelow } from "../core/arrays.ts";
 import { DRIVER_ONLY } from "../core/closure.ts";
 import type { Operator, UserFunction } from "../core/plan.ts";
 import { show } from "../core/record-error.ts";
-import { isS3Path } from "../core/store/object-store.ts";
+import { at, type Site } from "../core/site.ts";
 import type { JobOptions } from "./action.ts";
 import {
-  at,
   checkFunction,
   checkNumber,
   checkPartition,
   checkPartitionCount,
   checkSynchronous,
+  naming,
 } from "./arguments.ts";
-import { type Site, siteOf } from "./call-site.ts";
+import { siteOf } from "./call-site.ts";
 import { Engine } from "./engine.ts";
-import type { EventKind, EventOf } from "./events.ts";
+import { EVENT_KINDS, type EventKind, type EventOf } from "./events.ts";
 import type {
   CsvFileOptions,
   JsonFileOptions,
@@ -24,10 +23,11 @@ import type {
   TextFileOptions,
   WholeFileOptions,
 } from "./files/options.ts";
+import { toStorePath } from "./files/paths.ts";
 import type { JobSummary } from "./job-history.ts";
 import type { LineageNode, ShuffleDependency } from "./lineage/node.ts";
 import { ancestry, pipedNode } from "./lineage/nodes.ts";
-import { type ContextOptions, localParallelism, settingsFrom } from "./options.ts";
+import { type ContextOptions, localSizes, settingsFrom } from "./options.ts";
 import { fromFiles, type InputRequest } from "./rdd/files.ts";
 import { union } from "./rdd/narrow.ts";
 import { checkRdd, defineRdd, type RDD } from "./rdd/rdd.ts";
@@ -169,7 +169,7 @@ export class Context implements AsyncDisposable {
   accumulator<T>(zero: T, add: (a: T, b: T) => T): Accumulator<T>;
   accumulator<T>(zero: T, add?: (a: T, b: T) => T): Accumulator<T> {
     const site = siteOf("accumulator");
-    if (add === undefined && typeof zero === "object") {
+    if (add === undefined && !["number", "bigint", "string"].includes(typeof zero)) {
       throw new TypeError(
         at(site, `an accumulator that starts at ${show(zero)} needs a function that combines two totals`),
       );
@@ -241,6 +241,8 @@ export class Context implements AsyncDisposable {
 
   /** Runs `work`, and cancels the actions that it starts if `signal` aborts. */
   async withSignal<T>(signal: AbortSignal, work: () => T): Promise<Awaited<T>> {
+    if (!(signal instanceof AbortSignal))
+      throw new TypeError(at(siteOf("withSignal"), `expected an AbortSignal, not ${show(signal)}`));
     return await this.#engine.withSignal(signal, work);
   }
 
@@ -262,13 +264,19 @@ export class Context implements AsyncDisposable {
 
   /** The folder or `s3://` prefix for `checkpoint`. What the context puts there goes when it stops. */
   setCheckpointDir(path: string): void {
-    this.#engine.checkpointDir = isS3Path(path) ? path.replace(/\/+$/, "") : resolve(path);
+    this.#engine.checkpointDir = naming(siteOf("setCheckpointDir"), () => toStorePath(path));
   }
 
   // Watching
 
   /** Calls `listener` for each event of this kind. Returns a function that unsubscribes. */
   on<Kind extends EventKind>(event: Kind, listener: (event: EventOf<Kind>) => unknown): () => void {
+    const site = siteOf("on");
+    if (!EVENT_KINDS.includes(event))
+      throw new TypeError(
+        at(site, `there is no event ${show(event)}. The events are ${EVENT_KINDS.join(", ")}`),
+      );
+    checkFunction(site, listener);
     return this.#engine.events.on(event, listener);
   }
 
@@ -298,7 +306,7 @@ export class Context implements AsyncDisposable {
   #slices(site: Site, slices: number | undefined, records: number): number {
     if (slices !== undefined) return checkPartitionCount(site, slices);
     const { settings } = this.#engine;
-    if (settings.backend === "local") return localParallelism(settings);
+    if (settings.backend === "local") return localSizes(settings).parallelism;
     const { least, most } = LAMBDA_SLICES;
     return (
       settings.parallelism ?? Math.min(most, Math.max(least, Math.ceil(records / LAMBDA_SLICES.records)))
@@ -306,14 +314,13 @@ export class Context implements AsyncDisposable {
   }
 
   #files<T>(site: Site, format: InputRequest["format"], path: Paths, given: number | object = {}): RDD<T> {
+    if (typeof given === "string")
+      throw new TypeError(at(site, `expected options, not ${show(given)}. Several paths go in one array`));
+    // Relative paths mean what they do now, wherever the program has gone by the time of an action.
+    const paths = naming(site, () => [path].flat().map(toStorePath));
     const options =
       typeof given === "number" ? { minPartitions: checkPartitionCount(site, given) } : { ...given };
-    return defineRdd(
-      this.#engine,
-      site,
-      [],
-      fromFiles(site, { format, path: Array.isArray(path) ? [...path] : path, options }),
-    );
+    return defineRdd(this.#engine, site, [], fromFiles(site, { format, path: paths, options }));
   }
 
   #onePerPartition<T>(site: Site, fn: (records: Iterable<T>) => unknown): Operator {

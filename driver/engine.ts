@@ -1,21 +1,22 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import { getHeapStatistics } from "node:v8";
 import { type Closure, DRIVER_ONLY } from "../core/closure.ts";
+import { at, type Site } from "../core/site.ts";
 import { Storage } from "../core/store/storage.ts";
 import { Action, type Services } from "./action.ts";
-import { at } from "./arguments.ts";
 import type { Backend } from "./backends/backend.ts";
 import { LocalBackend } from "./backends/local/local-backend.ts";
-import type { Site } from "./call-site.ts";
 import { ClosureShipper } from "./closures/closure-shipper.ts";
 import { EventBus } from "./events.ts";
 import { JobHistory } from "./job-history.ts";
-import { localMemoryMb, localParallelism, type Settings } from "./options.ts";
+import { localSizes, type Settings } from "./options.ts";
 import { Scheduler } from "./scheduler/scheduler.ts";
 import { ScratchKeeper, type Stored } from "./scratch-keeper.ts";
 import { SharedValues } from "./shared/shared-values.ts";
 import { stopWithProcess, unlessDying } from "./shutdown.ts";
+import { reportIfUncaught } from "./uncaught-failure.ts";
 import { startWatchers, type Watchers } from "./watchers.ts";
 
 /** The share of the driver's heap that one job's results may take. */
@@ -52,12 +53,11 @@ export class Engine {
   constructor(settings: Settings) {
     this.settings = settings;
     if (settings.backend === "local") {
-      const sizes = { parallelism: localParallelism(settings), memoryMb: localMemoryMb(settings) };
       this.#backend = new LocalBackend({
         contextId: this.id,
         store: this.store,
         scratch: settings.scratch,
-        ...sizes,
+        ...localSizes(settings),
       });
     }
     this.watchers = startWatchers(this.events, settings, this.id);
@@ -90,19 +90,19 @@ export class Engine {
     controller = new AbortController(),
   ): Promise<T> {
     if (this.#stopping) throw new Error(at(site, "the Context has been stopped"));
-    const signals = this.#signals.getStore() ?? [];
-    const abort = () => controller.abort(signals.find(({ aborted }) => aborted)!.reason);
-    for (const signal of signals) {
-      if (signal.aborted) abort();
-      else signal.addEventListener("abort", abort);
-    }
-    const done = this.#start().then((services) => work(new Action(services, site, controller.signal)));
+    const signal = AbortSignal.any([controller.signal, ...(this.#signals.getStore() ?? [])]);
+    // An action may run any number of jobs side by side.
+    setMaxListeners(Infinity, signal);
+    const done = this.#start().then((services) => work(new Action(services, site, signal)));
     this.#actions.set(controller, done);
     try {
       return await done;
+    } catch (error) {
+      controller.abort("another part of its action failed");
+      reportIfUncaught(error, site);
+      throw error;
     } finally {
       this.#actions.delete(controller);
-      for (const signal of signals) signal.removeEventListener("abort", abort);
       await unlessDying();
     }
   }

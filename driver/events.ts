@@ -145,6 +145,17 @@ export type ContextEvent =
 export type EventKind = ContextEvent["kind"];
 export type EventOf<Kind extends EventKind> = Extract<ContextEvent, { kind: Kind }>;
 
+export const EVENT_KINDS = Object.keys({
+  jobStart: true,
+  jobEnd: true,
+  stageSubmitted: true,
+  stageCompleted: true,
+  taskStart: true,
+  taskEnd: true,
+  blockCached: true,
+  blocksDropped: true,
+} satisfies Record<EventKind, true>);
+
 type Listener<Event> = (event: Event) => unknown;
 
 /** Calls listeners in the order they subscribed. Nothing that one of them throws reaches the emitter. */

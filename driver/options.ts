@@ -2,17 +2,17 @@ import { availableParallelism, totalmem } from "node:os";
 import { basename, resolve } from "node:path";
 import { DEFAULT_FUNCTION_NAME } from "../core/lambda-protocol.ts";
 import { show } from "../core/record-error.ts";
+import { at, type Site } from "../core/site.ts";
 import { isS3Path } from "../core/store/object-store.ts";
 import { MIN_MEMORY_MB } from "../core/worker-limits.ts";
-import { at, checkInteger, checkNumber } from "./arguments.ts";
-import type { Site } from "./call-site.ts";
+import { checkInteger, checkNumber } from "./arguments.ts";
 
 export interface ContextOptions {
   /** Shown in the UI and logs. Default: the script's name. */
   readonly appName?: string | undefined;
   /** Where tasks run. Default: `FLASHOVER_BACKEND`, else `"local"`. */
   readonly backend?: "local" | "lambda" | undefined;
-  /** The most tasks running at once. Default: the number of cores, or on Lambda the cap that the stack sets. */
+  /** The most tasks running at once. Default: the number of cores if memory allows, or on Lambda the cap that the stack sets. */
   readonly parallelism?: number | undefined;
   /** The memory of one worker; past it, tasks spill. Default: a share of RAM, or on Lambda the function's. */
   readonly memoryMb?: number | undefined;
@@ -68,13 +68,18 @@ export function settingsFrom(options: ContextOptions, site: Site) {
   return settings;
 }
 
-export const localParallelism = ({ parallelism }: Settings) => parallelism ?? availableParallelism();
+const DEFAULT_MEMORY_MB = { least: 2 * MIN_MEMORY_MB, most: 8192 };
 
-const MAX_DEFAULT_MEMORY_MB = 8192;
-
-/** Workers share 60% of the machine's memory, or of its container's. */
-export function localMemoryMb(settings: Settings): number {
-  const available = Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2 ** 20;
-  const share = Math.floor((0.6 * available) / localParallelism(settings));
-  return settings.memoryMb ?? Math.min(MAX_DEFAULT_MEMORY_MB, Math.max(2 * MIN_MEMORY_MB, share));
+/** Workers share 60% of the machine's memory, or of its container's. There is one for each core, if that many fit. */
+export function localSizes(
+  given: Pick<ContextOptions, "parallelism" | "memoryMb">,
+  cores = availableParallelism(),
+  machineMb = Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2 ** 20,
+): { parallelism: number; memoryMb: number } {
+  const { least, most } = DEFAULT_MEMORY_MB;
+  const sharedMb = 0.6 * machineMb;
+  const fitting = Math.floor(sharedMb / Math.min(given.memoryMb ?? least, least));
+  const parallelism = given.parallelism ?? Math.max(1, Math.min(cores, fitting));
+  const memoryMb = given.memoryMb ?? Math.min(most, Math.max(least, Math.floor(sharedMb / parallelism)));
+  return { parallelism, memoryMb };
 }

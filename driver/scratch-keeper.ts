@@ -3,7 +3,7 @@ import type { EventBus } from "./events.ts";
 
 /** V8 cannot know that a few small objects stand for gigabytes of scratch, so it is asked to look now and then. */
 const BYTES_BETWEEN_COLLECTIONS = 256 << 20;
-const JOBS_BETWEEN_COLLECTIONS = 50;
+const OWNERS_BETWEEN_COLLECTIONS = 50;
 
 /** Plain data, since a closure could keep alive the very object whose end it waits for. */
 export type Stored =
@@ -16,17 +16,17 @@ export class ScratchKeeper {
   readonly #registry = new FinalizationRegistry<Stored>((stored) => this.#release(stored));
   readonly #remove: (stored: Stored) => Promise<void>;
   readonly #releasing = new Set<Promise<void>>();
+  #newOwners = 0;
   #stopped = false;
 
   constructor(events: EventBus, remove: (stored: Stored) => Promise<void>) {
     this.#remove = remove;
     let bytes = 0;
-    let jobs = 0;
     events.on("taskEnd", ({ metrics }) => (bytes += metrics.shuffleWriteBytes));
     events.on("blockCached", (block) => (bytes += block.bytes));
     events.on("jobStart", () => {
-      if (++jobs < JOBS_BETWEEN_COLLECTIONS && bytes < BYTES_BETWEEN_COLLECTIONS) return;
-      bytes = jobs = 0;
+      if (this.#newOwners < OWNERS_BETWEEN_COLLECTIONS && bytes < BYTES_BETWEEN_COLLECTIONS) return;
+      bytes = this.#newOwners = 0;
       const session = new Session();
       session.connect();
       session.post("HeapProfiler.collectGarbage", () => setImmediate(() => session.disconnect()));
@@ -34,6 +34,7 @@ export class ScratchKeeper {
   }
 
   releaseAfter(owner: object, stored: Stored): void {
+    this.#newOwners++;
     this.#registry.register(owner, stored);
   }
 

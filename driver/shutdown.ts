@@ -18,8 +18,18 @@ export function stopWithProcess(context: Stoppable): () => void {
   };
 }
 
-/** Never settles while a signal is ending the process: a rejection would crash it before it had cleaned up. */
+/** Never settles while the process is being ended: a rejection would crash it before it had cleaned up. */
 export const unlessDying = () => (dying ? new Promise<void>(() => {}) : undefined);
+
+/** Ends a program that has failed. Only its first failure is reported, as Node would. */
+export async function stopAndExit(report: string): Promise<void> {
+  if (dying) return;
+  dying = true;
+  console.error(report);
+  process.exitCode = 1;
+  await stopAll();
+  process.exit(1);
+}
 
 function listen(change: "on" | "off"): void {
   process[change]("beforeExit", stopAll);

@@ -1,5 +1,5 @@
 import { sumOf } from "../core/arrays.ts";
-import { parentPartitions } from "../core/dependency.ts";
+import { edgesTo, parentPartitions } from "../core/dependency.ts";
 import { isStep, type PlanNode, type Step, type UserFunction } from "../core/plan.ts";
 import type { CachedBlock, TaskInput } from "../core/task.ts";
 import { cacheBlock, cachedFrames } from "./block-cache.ts";
@@ -96,7 +96,7 @@ export class Evaluator {
   }
 
   async #operate(node: PlanNode, partition: number, out: Outlet): Promise<void> {
-    const inputs = node.parents.flatMap(({ id, mapping }) =>
+    const inputs = edgesTo(node.parents, partition).flatMap(({ id, mapping }) =>
       parentPartitions(mapping, partition).map((index) => this.feed(id, index, node)),
     );
     try {

@@ -3,8 +3,6 @@ import { readFileSync } from "node:fs";
 import Module, { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { packageFile } from "../package-root.ts";
-import { EXIT } from "./exit-codes.ts";
-import { describeJobFailure, isJobFailure } from "./job-failure.ts";
 import * as hooks from "./run-hooks.ts";
 
 /** Node's own, but missing from the types of Node 20. */
@@ -31,12 +29,6 @@ if (flashover || asModules) {
   if (registerHooks) registerHooks(hooks);
   else Module.register(pathToFileURL(packageFile("dist/run-hooks.js")), { data });
 }
-
-process.on("uncaughtExceptionMonitor", (error) => {
-  if (!isJobFailure(error) || process.listenerCount("uncaughtException") > 0) return;
-  console.error(describeJobFailure(error));
-  process.exit(EXIT.failed);
-});
 
 function canFindFlashover(): boolean {
   try {

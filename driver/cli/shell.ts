@@ -6,8 +6,8 @@ import { inspect } from "node:util";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as flashover from "../index.ts";
+import { describeJobFailure, isJobFailure } from "../job-failure.ts";
 import { asUsageError, EXIT } from "./exit-codes.ts";
-import { describeJobFailure, isJobFailure } from "./job-failure.ts";
 import type { ContextFlags } from "./run.ts";
 
 export async function shell({ backend, eventLog, ui, port }: ContextFlags): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Closure, ShippedClass } from "../../core/closure.ts";
 import { scriptName } from "../../core/closure-graph.ts";
 import type { ClassRegistry } from "../../core/codec/classes.ts";
+import type { Site } from "../../core/site.ts";
 import type { TaskError } from "../../core/task.ts";
 import { Capture, type CaptureScope } from "./capture.ts";
 import { ClassSharing } from "./class-sharing.ts";
@@ -13,12 +14,6 @@ import { remembered } from "./reflection.ts";
 import { restoreError } from "./restore-error.ts";
 import { SelfContainedFunctions } from "./self-contained-functions.ts";
 import { type SourceMap, sourceMapOf } from "./source-maps.ts";
-
-/** The method that the user called, such as `map`, and where. */
-export interface CaptureSite {
-  readonly name: string;
-  readonly callSite: string;
-}
 
 /** Captures the functions of one context, with all that they refer to. docs/closures.md tells how. */
 export class ClosureShipper {
@@ -35,7 +30,7 @@ export class ClosureShipper {
   };
 
   /** Takes a snapshot of a value. Throws a TypeError that names whatever cannot travel. */
-  capture<T>(value: T, site: CaptureSite): Closure<T> {
+  capture<T>(value: T, site: Site): Closure<T> {
     const capture = () => this.#capture(value, "", `in ${site.name} at ${site.callSite}`);
     return typeof value === "function"
       ? this.#selfContained.capture(value, site.callSite, capture)

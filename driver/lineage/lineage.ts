@@ -1,7 +1,7 @@
 import type { Closure } from "../../core/closure.ts";
 import type { Partitioner } from "../../core/partitioner.ts";
+import type { Site } from "../../core/site.ts";
 import type { Action } from "../action.ts";
-import type { Site } from "../call-site.ts";
 import { JobCancelledError } from "../errors.ts";
 import type { ScratchKeeper } from "../scratch-keeper.ts";
 import type { LineageNode } from "./node.ts";

@@ -1,6 +1,6 @@
 import type { Operator } from "../../core/plan.ts";
+import type { Site } from "../../core/site.ts";
 import type { Source } from "../../core/task.ts";
-import type { Site } from "../call-site.ts";
 import type { Dependency, LineageNode } from "./node.ts";
 
 let nextNodeId = 0;

@@ -1,6 +1,6 @@
 import type { ShuffleWrite } from "../../core/plan.ts";
+import type { Site } from "../../core/site.ts";
 import type { BackendInfo } from "../backends/backend.ts";
-import type { Site } from "../call-site.ts";
 import type { LineageNode, ShuffleDependency } from "./node.ts";
 import { newNode } from "./nodes.ts";
 

@@ -2,9 +2,18 @@ import { joinArrays, sumOf } from "../../core/arrays.ts";
 import { DRIVER_ONLY } from "../../core/closure.ts";
 import { copyValue } from "../../core/codec/copy.ts";
 import type { Aggregator, Operator, UserFunction } from "../../core/plan.ts";
+import { at, type Site } from "../../core/site.ts";
 import type { Action } from "../action.ts";
-import { at, checkFunction, checkInteger, checkNumber, checkSynchronous, naming } from "../arguments.ts";
-import { type Site, siteOf } from "../call-site.ts";
+import {
+  checkBoolean,
+  checkFunction,
+  checkInteger,
+  checkNumber,
+  checkOrderingKey,
+  checkSynchronous,
+  naming,
+} from "../arguments.ts";
+import { siteOf } from "../call-site.ts";
 import type { Engine } from "../engine.ts";
 import type {
   SaveCsvOptions,
@@ -93,6 +102,7 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   /** Exactly `count` records in random order, or all of them if there are fewer and `withReplacement` is false. */
   async takeSample(withReplacement: boolean, count: number, seed: number = randomSeed()): Promise<T[]> {
     const site = siteOf("takeSample");
+    checkBoolean(site, "withReplacement", withReplacement);
     checkInteger(site, "the count", count, 0);
     return this.perform(site, ({ node }, action) =>
       takeSample<T>(node, withReplacement, count, seed, action),
@@ -245,7 +255,8 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
   async collectAsMap<K, V>(this: RddActions<Pair<K, V>>): Promise<Map<K, V>> {
     const site = siteOf("collectAsMap");
     const onlyPairs = stepOf(site, "mapValues", (value: V) => value, this.engine.closures);
-    return toMap(await this.#collect<Pair<K, V>>(site, [onlyPairs]));
+    const pairs = await this.#collect<Pair<K, V>>(site, [onlyPairs]);
+    return naming(site, () => toMap(pairs));
   }
 
   /** The values of one key. If the RDD has a partitioner, only that key's partition is computed. */
@@ -364,7 +375,7 @@ export abstract class RddActions<T> implements AsyncIterable<T> {
     direction: 1 | -1,
     key: ((record: T) => unknown) | undefined,
   ): Promise<T[]> {
-    if (key !== undefined) checkSynchronous(site, key);
+    if (key !== undefined) checkOrderingKey(site, key);
     if (checkInteger(site, "the count", count, 0) === 0) return [];
     const ranked: Ranked<T>[] = await this.#fold(site, leaders(count, direction, key));
     return naming(site, () => bestOf(ranked, count, direction)).map(([, record]) => record);

@@ -1,6 +1,6 @@
+import type { Site } from "../../core/site.ts";
 import { isS3Path } from "../../core/store/object-store.ts";
 import type { BlockRef } from "../../core/task.ts";
-import type { Site } from "../call-site.ts";
 import type { Lineage } from "../lineage/lineage.ts";
 import { givenNode, pipedNode } from "../lineage/nodes.ts";
 

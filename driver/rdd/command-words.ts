@@ -1,6 +1,5 @@
 import { show } from "../../core/record-error.ts";
-import { at } from "../arguments.ts";
-import type { Site } from "../call-site.ts";
+import { at, type Site } from "../../core/site.ts";
 
 const PIECE = /'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)|([^\s'"\\]+)/gs;
 const WORD = new RegExp(`(?:${PIECE.source})+`, "gs");

@@ -2,8 +2,9 @@
 import { indexesBelow, joinArrays } from "../../core/arrays.ts";
 import { framesIn } from "../../core/codec/frames.ts";
 import { hashKey, keysEqual } from "../../core/keys/equality.ts";
+import type { Site } from "../../core/site.ts";
 import type { Action } from "../action.ts";
-import type { Site } from "../call-site.ts";
+import { checkPartition, naming } from "../arguments.ts";
 import type { Engine } from "../engine.ts";
 import { type Lineage, type Resolved, resolveLineage } from "../lineage/lineage.ts";
 import type { LineageNode } from "../lineage/node.ts";
@@ -16,15 +17,15 @@ const MAX_PARTITIONS_AHEAD = 4;
 /** Tries one partition, then as many more as the yield so far suggests. */
 export async function take<T>(node: LineageNode, count: number, action: Action): Promise<T[]> {
   const parts: T[][] = [];
+  const series = {};
   let found = 0;
   while (found < count && parts.length < node.numPartitions) {
     const tried = parts.length;
     const likely = found === 0 ? Infinity : Math.ceil((1.5 * (count - found) * tried) / found);
     const next = Math.min(node.numPartitions - tried, Math.max(1, Math.min(likely, GROWTH * tried)));
     const limited = pipedNode(action.site, { kind: "limit", count: count - found }, [node]);
-    for (const part of await action.collect<T>(limited, {
-      partitions: indexesBelow(next).map((i) => tried + i),
-    })) {
+    const partitions = indexesBelow(next).map((i) => tried + i);
+    for (const part of await action.collect<T>(limited, { partitions, series })) {
       parts.push(part);
       found += part.length;
     }
@@ -34,7 +35,13 @@ export async function take<T>(node: LineageNode, count: number, action: Action):
 
 export async function lookup<V>({ node, placement }: Resolved, key: unknown, action: Action): Promise<V[]> {
   const { site, services } = action;
-  const candidates = placement ? prunedNode(site, node, [placement.partitioner.getPartition(key)]) : node;
+  // What cannot be a key equals nothing, and would pass for one that is absent.
+  naming(site, () => hashKey(key));
+  const partition = placement && naming(site, () => placement.partitioner.getPartition(key));
+  const candidates =
+    partition === undefined
+      ? node
+      : prunedNode(site, node, [checkPartition(site, partition, node.numPartitions)]);
   const hasKey = (pair: readonly unknown[]) => !Array.isArray(pair) || keysEqual(pair[0], key);
   // What is not a pair gets through, for `values` to refuse.
   const matches = pipedNode(site, stepOf(site, "filter", hasKey, services.closures), [candidates]);

@@ -1,6 +1,6 @@
 import type { FileInput, FileSplit } from "../../core/files/specs.ts";
+import type { Site } from "../../core/site.ts";
 import type { Action } from "../action.ts";
-import type { Site } from "../call-site.ts";
 import type { FileHost } from "../files/file-host.ts";
 import type { planInput } from "../files/plan-input.ts";
 import type { save } from "../files/save.ts";

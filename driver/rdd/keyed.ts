@@ -1,7 +1,7 @@
 // Transformations that bring equal keys together. Each shuffles only the parents that are not placed already.
 import type { Closure } from "../../core/closure.ts";
 import type { Aggregator, Operator } from "../../core/plan.ts";
-import type { Site } from "../call-site.ts";
+import type { Site } from "../../core/site.ts";
 import type { Build, Placement } from "../lineage/lineage.ts";
 import { pipedNode } from "../lineage/nodes.ts";
 import { defaultPlacement, place, samePlacement } from "./placement.ts";

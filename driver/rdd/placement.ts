@@ -1,7 +1,7 @@
 import { HashPartitioner, type Partitioner } from "../../core/partitioner.ts";
+import { at, type Site } from "../../core/site.ts";
 import type { Action } from "../action.ts";
-import { at, checkPartitionCount } from "../arguments.ts";
-import type { Site } from "../call-site.ts";
+import { checkPartitionCount } from "../arguments.ts";
 import type { ClosureShipper } from "../closures/closure-shipper.ts";
 import type { Placement, Resolved } from "../lineage/lineage.ts";
 import type { LineageNode } from "../lineage/node.ts";

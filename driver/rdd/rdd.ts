@@ -3,17 +3,18 @@ import { compareKeys } from "../../core/keys/order.ts";
 import type { Partitioner, RangePartitioner } from "../../core/partitioner.ts";
 import type { Aggregator, JoinType, Operator, UserFunction } from "../../core/plan.ts";
 import { show } from "../../core/record-error.ts";
+import { at, type Site } from "../../core/site.ts";
 import {
-  at,
   checkBoolean,
   checkFunction,
   checkInteger,
   checkNumber,
+  checkOrderingKey,
   checkPartition,
   checkPartitionCount,
   checkSynchronous,
 } from "../arguments.ts";
-import { type Site, siteOf } from "../call-site.ts";
+import { siteOf } from "../call-site.ts";
 import type { Engine } from "../engine.ts";
 import { describeLineage, dependencyKind, type DependencyKind } from "../lineage/describe.ts";
 import { applyMarks, type Build, type Lineage, type Placement } from "../lineage/lineage.ts";
@@ -288,6 +289,7 @@ export class RDD<T> extends RddActions<T> {
   /** Sorts by the key that `fn` gives. The sort is stable, and takes an extra job to sample the keys. */
   sortBy<K extends Hint>(fn: (record: T) => K, ascending = true, partitions?: number): RDD<T> {
     const site = siteOf("sortBy");
+    checkOrderingKey(site, fn);
     return this.#step(site, "keyBy", fn).#sort(site, ascending, partitions).#piped(site, { kind: "values" });
   }
 

@@ -4,10 +4,10 @@ import { encodeFrame } from "../../core/codec/frames.ts";
 import { slicesOf } from "../../core/codec/slices.ts";
 import { mapConcurrently } from "../../core/concurrency.ts";
 import { sliceBounds } from "../../core/dependency.ts";
+import type { Site } from "../../core/site.ts";
 import { estimateBytes } from "../../core/size.ts";
 import type { Source } from "../../core/task.ts";
 import { naming } from "../arguments.ts";
-import type { Site } from "../call-site.ts";
 import type { Build } from "../lineage/lineage.ts";
 import { givenNode } from "../lineage/nodes.ts";
 

@@ -1,6 +1,5 @@
 import { RecordError, show } from "../../core/record-error.ts";
-import { at } from "../arguments.ts";
-import type { Site } from "../call-site.ts";
+import { at, type Site } from "../../core/site.ts";
 import type { FoldOf } from "./steps.ts";
 
 /** A summary of numbers. `variance` and `stdev` are the population's. */

@@ -1,7 +1,7 @@
 import { joinArrays } from "../../core/arrays.ts";
 import type { Fold, Operator, Step, UserFunction } from "../../core/plan.ts";
+import type { Site } from "../../core/site.ts";
 import type { Action, JobOptions } from "../action.ts";
-import type { Site } from "../call-site.ts";
 import type { ClosureShipper } from "../closures/closure-shipper.ts";
 import type { LineageNode } from "../lineage/node.ts";
 import { pipedNode } from "../lineage/nodes.ts";

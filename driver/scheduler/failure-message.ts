@@ -76,6 +76,6 @@ export function jobFailed(
 function userFrames(error: unknown): string[] {
   const frames = (error instanceof Error && error.stack?.match(/^ +at .*:\d+:\d+\)?$/gm)) || [];
   return frames
-    .filter((frame) => !isEngine(frame) && !/\bnode:|[\\/]node_modules[\\/]/.test(frame))
+    .filter((frame) => !isEngine(frame) && !/\bnode:|\bflashover:loop-|[\\/]node_modules[\\/]/.test(frame))
     .slice(0, 1);
 }

@@ -1,4 +1,4 @@
-import { type NarrowMapping, parentPartitions } from "../../core/dependency.ts";
+import { edgesTo, type NarrowMapping, parentPartitions } from "../../core/dependency.ts";
 import type { LineageNode, NarrowDependency, ShuffleDependency } from "../lineage/node.ts";
 import { parentsFirst } from "./parents-first.ts";
 
@@ -82,7 +82,7 @@ export function trace(start: Piece, stopAt?: (piece: Piece) => boolean): Piece[]
       found.push(piece);
       if (stopAt?.(piece)) continue;
     }
-    for (const edge of edgesOf(piece)) {
+    for (const edge of edgesTo(node.parents, partition)) {
       for (const parent of parentPartitions(edge.mapping, partition))
         todo.push({ node: edge.node, partition: parent });
     }
@@ -99,17 +99,4 @@ function skipPlainChain(node: PipelineNode): PipelineNode {
     node = node.parents[0]!.node;
   }
   return node;
-}
-
-/** A union may have thousands of parents, in order, of which each partition reads one. */
-function edgesOf({ node: { parents }, partition }: Piece): readonly NarrowEdge[] {
-  let [low, high] = [0, parents.length];
-  while (high - low > 1) {
-    const middle = (low + high) >>> 1;
-    const { mapping } = parents[middle]!;
-    if (mapping.kind !== "range") return parents;
-    if (mapping.start <= partition) low = middle;
-    else high = middle;
-  }
-  return parents.slice(low, high);
 }

@@ -1,4 +1,4 @@
-import type { Closure, SharedValueRef } from "../../core/closure.ts";
+import type { Closure, PerWorkerLifecycle, SharedValueRef } from "../../core/closure.ts";
 import { decodeValue } from "../../core/codec/value.ts";
 import type { StagePlan } from "../../core/plan.ts";
 import type { ObjectStore } from "../../core/store/object-store.ts";
@@ -16,8 +16,7 @@ export class WarmContext {
   readonly #store: ObjectStore;
   readonly #modules = new Modules();
   readonly #broadcasts: BoundedCache<string, object>;
-  readonly #perWorker = new Map<string, object>();
-  readonly #disposals: (() => unknown)[] = [];
+  readonly #perWorker = new Map<string, { value: unknown; dispose: PerWorkerLifecycle["dispose"] }>();
   /** The shared values of the plan being run, as its functions see them. */
   #handles = new Map<string, object>();
 
@@ -47,14 +46,13 @@ export class WarmContext {
   }
 
   async dispose(): Promise<void> {
-    const failures = (
-      await Promise.allSettled(this.#disposals.splice(0).map(async (dispose) => dispose()))
-    ).filter(({ status }) => status === "rejected");
-    for (const failure of failures)
-      console.error(
-        "flashover: disposing of a perWorker value failed:",
-        (failure as PromiseRejectedResult).reason,
-      );
+    const made = [...this.#perWorker.values()];
+    this.#perWorker.clear();
+    const results = await Promise.allSettled(made.map(async ({ value, dispose }) => dispose?.(await value)));
+    for (const result of results) {
+      if (result.status === "rejected")
+        console.error("flashover: disposing of a perWorker value failed:", result.reason);
+    }
   }
 
   async #handleFor(ref: SharedValueRef): Promise<object> {
@@ -73,18 +71,25 @@ export class WarmContext {
         };
       }
       case "perWorker": {
-        const handle =
-          this.#perWorker.get(ref.id) ??
-          lazyValue(() => {
-            const { create, dispose } = this.loader.load(ref.lifecycle);
-            const value = create();
-            if (dispose) this.#disposals.push(async () => dispose(await value));
-            return value;
-          });
-        this.#perWorker.set(ref.id, handle);
-        return handle;
+        const read = () => this.#perWorkerValue(ref);
+        return {
+          get value() {
+            return read();
+          },
+        };
       }
     }
+  }
+
+  /** A failure to make it is not remembered, so that another attempt can connect afresh. */
+  #perWorkerValue({ id, lifecycle }: Extract<SharedValueRef, { kind: "perWorker" }>): unknown {
+    const known = this.#perWorker.get(id);
+    if (known) return known.value;
+    const { create, dispose } = this.loader.load(lifecycle);
+    const value = create();
+    this.#perWorker.set(id, { value, dispose });
+    if (value instanceof Promise) value.catch(() => this.#perWorker.delete(id));
+    return value;
   }
 
   async #fetchBroadcast(id: string, path: string): Promise<object> {

@@ -152,3 +152,33 @@ test("a missing input fails by name, and works once it is there", async () => {
   writeFileSync(path, "here\n");
   expect(await lines.collect()).toEqual(["here"]);
 });
+
+test("a perWorker value that could not be made is made again", async () => {
+  const connection = sc.perWorker(async () => {
+    if (TaskContext.get().attemptNumber === 0) throw new Error("refused");
+    return "open";
+  });
+  const states = sc.range(0, 4, 1, 4).mapAsync(() => connection.value);
+  expect(await states.collect()).toEqual(["open", "open", "open", "open"]);
+});
+
+test("an action that fails cancels the other jobs that it has started", async () => {
+  const endless = sc.range(0, 2, 1, 2).map(() => {
+    for (;;);
+  });
+  const failing = sc.range(0, 2, 1, 2).map(() => null.field);
+  await expect(sc.union([endless.zipWithIndex(), failing.zipWithIndex()]).count()).rejects.toThrow(/null/);
+  expect(sc.jobs.slice(-2).map(({ status }) => status)).toEqual(["cancelled", "failed"]);
+});
+
+test("take does not mix records from before and after a shuffle came back different", async () => {
+  const dealt = sc
+    .range(0, 8, 1, 1)
+    .map(() => Math.random())
+    .repartition(2);
+  const stop = sc.on("jobEnd", () => {
+    stop();
+    for (const path of stored("shuffle")) rmSync(path, { force: true });
+  });
+  await expect(dealt.take(8)).rejects.toThrow(/came back different/);
+});

@@ -47,10 +47,48 @@ test("a script that forgets stop() exits, and leaves no scratch", async () => {
   });
 });
 
-test("a script that ends with a failed job says so once, and leaves no scratch", async () => {
-  const { stderr, status, left } = await run(`await ${SHUFFLE}.map(() => null.field).count()`);
-  expect(stderr.match(/^JobFailedError/gm)).toHaveLength(1);
+const FAIL = `await ${SHUFFLE}.map(() => null.field).count();`;
+
+test.each([
+  ["a failed job", FAIL, /^TypeError: .*\n +at .*:1:\d+\)?\n\n +stage .*\n +partition .*\n +replay .*\n$/],
+  [
+    "a failed job, after stop()",
+    `try { ${FAIL} } finally { await sc.stop(); }`,
+    /^TypeError: [^]*replay .*\n$/,
+  ],
+  [
+    "a bad key",
+    "sc.parallelize([new Map()]).distinct().count()",
+    /^distinct at .* cannot be a key.*\n\n[^]*replay .*\n$/,
+  ],
+  ["a missing input", `await sc.textFile("absent").count()`, /^count at .*: No files found .*\n$/],
+  [
+    "an unrelated error",
+    `try { ${FAIL} } catch { throw new Error("mine"); }`,
+    /Error: mine\n +at [^]*Node\.js v/,
+  ],
+])("a script that ends with %s says so once, and leaves no scratch", async (_, body, report) => {
+  const { stderr, status, left } = await run(body);
+  expect(stderr).toMatch(report);
   expect([status, left]).toEqual([1, []]);
+});
+
+test("a program's own handler gets a failed job's error", async () => {
+  const handler = `process.on("uncaughtException", ({ name }) => { console.log(name); process.exit(3); });`;
+  expect(await run(handler + FAIL)).toEqual({ stdout: "JobFailedError\n", stderr: "", status: 3, left: [] });
+});
+
+test("many jobs under one signal raise no warning", async () => {
+  const { stdout, stderr } = await run(`
+    const parts = Array.from({ length: 12 }, () => sc.range(0, 2, 1, 2).zipWithIndex());
+    const all = () => Promise.all([sc.union(parts), ...parts].map((rdd) => rdd.count()));
+    console.log(String((await sc.withSignal(new AbortController().signal, all))[0]));`);
+  expect([stdout, stderr]).toEqual(["24\n", ""]);
+});
+
+test("a relative path means what it did when the RDD was defined", async () => {
+  const body = `const files = sc.wholeTextFiles("package.json"); process.chdir("test"); console.log(await files.keys().first())`;
+  expect((await run(body)).stdout).toBe(`${join(process.cwd(), "package.json")}\n`);
 });
 
 test("what tasks print reaches the user", async () => {

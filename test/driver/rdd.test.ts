@@ -265,6 +265,10 @@ describe("bad arguments name the operator and the call site", () => {
     ["join", () => numbers().join([])],
     ["sample", () => numbers().sample(false, 2)],
     ["parallelize", () => sc.parallelize([() => 1])],
+    ["sortBy", () => numbers().sortBy((a, b) => a - b)],
+    ["textFile", () => sc.textFile("a.txt", "b.txt")],
+    ["accumulator", () => sc.accumulator()],
+    ["on", () => sc.on("jobend", () => {})],
     ["new Context", () => new Context({ paralellism: 2 })],
   ])("%s, where it is defined", (name, define) => {
     expect(define).toThrow(here(name));
@@ -295,6 +299,13 @@ describe("bad arguments name the operator and the call site", () => {
       .catch((thrown) => thrown);
     expect(error.message).toMatch(here(name));
     expect(error.message).toMatch(problem);
+  });
+
+  test("an instance of a class is refused as a key, rather than never found", async () => {
+    class Id {}
+    const pairs = sc.parallelize([[new Id(), 1]]);
+    await expect(pairs.lookup(new Id())).rejects.toThrow(here("lookup"));
+    await expect(pairs.collectAsMap()).rejects.toThrow(here("collectAsMap"));
   });
 
   test("a function's error is the cause, with the user's file and line", async () => {

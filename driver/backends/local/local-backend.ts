@@ -26,6 +26,8 @@ export class LocalBackend implements Backend {
   readonly #workers = new Set<WorkerProcess>();
   #idle: WorkerProcess[] = [];
   readonly #running = new Set<Promise<unknown>>();
+  /** As they were at the start, so that every worker has the same, whenever it is started. */
+  readonly #surroundings = { cwd: process.cwd(), env: { ...process.env } };
   #workersStarted = 0;
 
   constructor({ contextId, store, scratch, parallelism, memoryMb }: LocalBackendOptions) {
@@ -102,6 +104,7 @@ export class LocalBackend implements Backend {
       `worker-${this.#workersStarted++}`,
       this.#info.memoryMb,
       join(this.#folder, "spill"),
+      this.#surroundings,
     );
     this.#workers.add(worker);
     void worker.ended.then(() => this.#workers.delete(worker));

@@ -1,4 +1,4 @@
-import { type ChildProcess, fork } from "node:child_process";
+import { type ChildProcess, fork, type ForkOptions } from "node:child_process";
 import type { Socket } from "node:net";
 import type { FromLocalWorker, ToLocalWorker } from "../../../core/local-protocol.ts";
 import { emptyMetrics, type Task, type TaskOutcome, type TaskResult } from "../../../core/task.ts";
@@ -23,11 +23,17 @@ export class WorkerProcess {
   #outOfMemory = false;
   #onResult: ((result: TaskResult) => void) | undefined;
 
-  constructor(name: string, memoryMb: number, tempFolder: string) {
+  constructor(
+    name: string,
+    memoryMb: number,
+    tempFolder: string,
+    surroundings: Pick<ForkOptions, "cwd" | "env">,
+  ) {
     const { semiSpaceMb, oldSpaceMb } = heapLimits(memoryMb);
     this.name = name;
     this.#memoryMb = memoryMb;
     this.#child = fork(packageFile("dist/worker.js"), [tempFolder, String(memoryMb)], {
+      ...surroundings,
       execArgv: [
         `--min-semi-space-size=${semiSpaceMb}`,
         `--max-semi-space-size=${semiSpaceMb}`,
