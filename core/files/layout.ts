@@ -18,3 +18,9 @@ const PART_FILE =
 
 /** Whether a file is named as this engine, Spark or Hadoop names a part of its output. */
 export const isPartFile = (path: string) => PART_FILE.test(nameOf(path));
+
+/** Spark's DataFrame writer puts its job's id in each name. */
+export const isSparkPart = (path: string) => isPartFile(path) && /-[\da-f-]{36}[-.]c\d{3}/.test(nameOf(path));
+
+/** Whether a file is named as `saveAsCsvFile` names its parts. */
+export const isOwnCsvPart = (path: string) => /^part-\d{5,}\.csv(\.gz)?$/.test(nameOf(path));

@@ -1,5 +1,6 @@
 import type { Closure } from "../closure.ts";
 import type { Column } from "./parquet/schema.ts";
+import type { FolderColumn } from "./partition-names.ts";
 
 /** How to read a set of files. Plain data and closures only: it travels in the stage plan. */
 export interface FileInput {
@@ -32,7 +33,8 @@ export interface CsvInput {
   readonly kind: "csv";
   readonly encoding: string;
   readonly delimiter: string | undefined;
-  readonly quoting: "standard" | "backslash" | "none";
+  readonly quoting: "standard" | "backslash" | "none" | undefined;
+  readonly unescapeFormulas: boolean | undefined;
   readonly header: boolean | undefined;
   readonly columns: readonly string[] | undefined;
   readonly skipRows: number | undefined;
@@ -70,6 +72,8 @@ export interface FileSplit {
   readonly version: string;
   readonly start: number;
   readonly end: number;
+  /** Values from the names of its folders, for rows that have none of their own. */
+  readonly folderColumns?: readonly FolderColumn[] | undefined;
   /** For a CSV file that was cut: where `start` and `end` lie with respect to quotes. */
   readonly quoteStates?: readonly [number, number] | undefined;
 }

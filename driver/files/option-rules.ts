@@ -67,6 +67,7 @@ export const READ_RULES = {
     columns,
     skipRows: atLeast(0),
     padShortRows: flag,
+    unescapeFormulas: flag,
   } satisfies Rules<Options.CsvFileOptions>,
   parquet: { ...readRecords, columns } satisfies Rules<Options.ParquetFileOptions>,
   object: {

@@ -51,7 +51,7 @@ export interface JsonFileOptions extends TextFileOptions {
 export interface CsvFileOptions extends TextFileOptions {
   /** One ASCII character. By default each file's own: comma, semicolon, tab or bar. */
   readonly delimiter?: string | undefined;
-  /** `"backslash"` reads `\"` inside quotes, as Spark writes it. With `"none"`, quotes are ordinary text. @default "standard" */
+  /** `"backslash"` reads `\"` inside quotes, as Spark writes it. With `"none"`, quotes are ordinary text. By default the top of each file decides. */
   readonly quoting?: "standard" | "backslash" | "none" | undefined;
   /** Whether each file has a header row. By default it has, unless `columns` is given. */
   readonly header?: boolean | undefined;
@@ -61,6 +61,8 @@ export interface CsvFileOptions extends TextFileOptions {
   readonly skipRows?: number | undefined;
   /** Fill a row that has too few fields with empty strings, rather than treat it as bad. */
   readonly padShortRows?: boolean | undefined;
+  /** Take off the `'` that `escapeFormulas` added. By default, only in files named as `saveAsCsvFile` names them. */
+  readonly unescapeFormulas?: boolean | undefined;
 }
 
 export interface ParquetFileOptions extends RecordFileOptions {

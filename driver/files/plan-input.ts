@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { mapConcurrently } from "../../core/concurrency.ts";
 import { isSplittableEncoding } from "../../core/files/encodings.ts";
 import type { FileInput, FileSplit, InputFormat } from "../../core/files/specs.ts";
-import { isS3Path, type ObjectInfo } from "../../core/store/object-store.ts";
+import { isS3Path } from "../../core/store/object-store.ts";
 import { COPIES_AT_ONCE, copyObject } from "./copy-object.ts";
 import type { FileHost } from "./file-host.ts";
 import { listFiles } from "./list-files.ts";
@@ -10,6 +10,7 @@ import { classIdsByName } from "./object-classes.ts";
 import { checkOptions, encodingName, READ_RULES } from "./option-rules.ts";
 import type { CsvFileOptions, JsonFileOptions, ObjectFileOptions, ParquetFileOptions } from "./options.ts";
 import { planCsv } from "./plan-csv.ts";
+import { withFolderColumns } from "./plan-folder-columns.ts";
 import { type InputFile, planSplits } from "./plan-splits.ts";
 import { trackSkips } from "./track-skips.ts";
 
@@ -39,7 +40,8 @@ export async function planInput(
   checkOptions(options, READ_RULES[kind]);
   const format = describeFormat(kind, options, host);
   const listed = await listFiles(host.store, path);
-  const wanted = kind === "wholeText" || kind === "binary" ? listed : listed.filter(({ size }) => size > 0);
+  const keepsEmptyFiles = kind === "wholeText" || kind === "binary";
+  const wanted = withFolderColumns(listed, path, format).filter(({ size }) => size > 0 || keepsEmptyFiles);
   if (format.kind === "parquet" && format.columns) {
     await (await import("./parquet/check-columns.ts")).checkColumns(format.columns, wanted, host);
   }
@@ -73,8 +75,17 @@ function describeFormat(kind: ReadRequest["format"], options: AnyReadOptions, ho
     case "json":
       return { kind, encoding, unwrap: options.unwrap };
     case "csv": {
-      const { delimiter, quoting = "standard", columns, header, skipRows, padShortRows = false } = options;
-      return { kind, encoding, delimiter, quoting, header, columns, skipRows, padShortRows, spellings: [] };
+      const {
+        delimiter,
+        quoting,
+        unescapeFormulas,
+        columns,
+        header,
+        skipRows,
+        padShortRows = false,
+      } = options;
+      const layout = { header, columns, skipRows, padShortRows };
+      return { kind, encoding, delimiter, quoting, unescapeFormulas, ...layout, spellings: [] };
     }
     case "parquet":
       return { kind, columns: options.columns };
@@ -89,9 +100,8 @@ function isSplittable(format: InputFormat): boolean {
   switch (format.kind) {
     case "text":
     case "json":
-      return isSplittableEncoding(format.encoding);
     case "csv":
-      return isSplittableEncoding(format.encoding) && format.quoting !== "backslash";
+      return isSplittableEncoding(format.encoding);
     case "parquet":
     case "object":
       return true;
@@ -101,7 +111,7 @@ function isSplittable(format: InputFormat): boolean {
 }
 
 /** Copies a local file to scratch, where Lambda can reach it. Each version of a file goes once per context. */
-async function stage(file: ObjectInfo, { store, info, signal }: FileHost): Promise<InputFile> {
+async function stage(file: InputFile, { store, info, signal }: FileHost): Promise<InputFile> {
   if (isS3Path(file.path)) return file;
   const path = `${info.scratch.code}/inputs/${createHash("sha256").update(`${file.version} ${file.path}`).digest("hex")}`;
   let copy = await store.stat(path);
@@ -109,5 +119,5 @@ async function stage(file: ObjectInfo, { store, info, signal }: FileHost): Promi
     await copyObject(store, file, path, signal);
     copy = await store.stat(path);
   }
-  return { ...copy!, name: file.path };
+  return { ...file, ...copy!, name: file.path };
 }

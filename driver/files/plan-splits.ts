@@ -56,12 +56,12 @@ function defaultTaskBytes(total: number, { kind, parallelism }: Pick<BackendInfo
   return Math.max(least, Math.ceil(total / waves / parallelism));
 }
 
-function cut({ path, name, size, version }: InputFile, splitBytes: number): FileSplit[] {
+function cut({ path, name, size, version, folderColumns }: InputFile, splitBytes: number): FileSplit[] {
   const splits: FileSplit[] = [];
   let start = 0;
   do {
     const end = (size - start) / splitBytes > SLACK ? start + splitBytes : size;
-    splits.push({ path, name, size, version, start, end });
+    splits.push({ path, name, size, version, folderColumns, start, end });
     start = end;
   } while (start < size);
   return splits;

@@ -1,16 +1,12 @@
 import { isHidden } from "../../core/files/layout.ts";
+import { toFolderName } from "../../core/files/partition-names.ts";
 import type { FileOutput } from "../../core/files/specs.ts";
 import { RecordError, show } from "../../core/record-error.ts";
 import type { TaskScope } from "../task-scope.ts";
 import { toText } from "./text/to-text.ts";
 
-const NO_VALUE = "__HIVE_DEFAULT_PARTITION__";
-
 /** The most that a file system allows in one name. */
 const MAX_FOLDER_BYTES = 255;
-
-// oxlint-disable-next-line no-control-regex -- the characters that Hive escapes include the control codes
-const ESCAPED = /[\x00-\x1f"#%'*/:=?\\\x7f{[\]^]/g;
 
 type Row = Record<string, unknown>;
 
@@ -56,7 +52,7 @@ function folderFor(names: readonly string[], values: Row): string {
     if (typeof value === "object" && !(value instanceof Date)) {
       throw new RecordError(`Cannot partition by "${name}": ${show(value)} is not a single value`);
     }
-    const folder = `${escape(name)}=${escape(toText(value)) || NO_VALUE}`;
+    const folder = toFolderName(name, toText(value));
     if (isHidden(name)) throw new RecordError(`Cannot partition by "${name}": readers skip folders named so`);
     if (Buffer.byteLength(folder) > MAX_FOLDER_BYTES) {
       throw new RecordError(
@@ -67,11 +63,3 @@ function folderFor(names: readonly string[], values: Row): string {
   }
   return path;
 }
-
-const escape = (text: string) =>
-  text
-    .toWellFormed()
-    .replace(
-      ESCAPED,
-      (character) => `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`,
-    );

@@ -1,3 +1,5 @@
+import { isStruct } from "../../core/files/parquet/value-kinds.ts";
+import type { FolderColumn } from "../../core/files/partition-names.ts";
 import { MAX_EXAMPLES, tooManySkips } from "../../core/files/skips.ts";
 import type { FileInput, FileSplit, InputFormat } from "../../core/files/specs.ts";
 import type { RecordBatch, TaskScope } from "../task-scope.ts";
@@ -30,6 +32,7 @@ export async function* readFiles(
     if (!source) return;
     try {
       for await (const batch of read(source)) {
+        for (const column of source.split.folderColumns ?? []) fillColumn(batch.records, column);
         yield input.withPath
           ? { ...batch, records: batch.records.map((record) => [source.name, record]) }
           : batch;
@@ -38,6 +41,12 @@ export async function* readFiles(
       if (!(error instanceof BadFileError)) throw error;
       source.rejectFile(error);
     }
+  }
+}
+
+function fillColumn(records: readonly unknown[], [name, value]: FolderColumn): void {
+  for (const record of records) {
+    if (isStruct(record) && (!Object.hasOwn(record, name) || record[name] === null)) record[name] = value;
   }
 }
 

@@ -82,5 +82,5 @@ test("we read Parquet of many pages from Spark", async () => {
 
 test("we read Spark's JSON and CSV", async () => {
   expect(await sc.jsonFile(at("spark-json")).collect()).toEqual(textRows);
-  expect(await sc.csvFile(at("spark-csv"), { quoting: "backslash" }).collect()).toEqual(textRows);
+  expect(await sc.csvFile(at("spark-csv")).collect()).toEqual(textRows);
 });

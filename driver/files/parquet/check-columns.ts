@@ -2,6 +2,7 @@ import { mapConcurrently } from "../../../core/concurrency.ts";
 import { readFooter } from "../../../core/files/parquet/footer.ts";
 import { type ObjectInfo, type ObjectStore, readRange } from "../../../core/store/object-store.ts";
 import type { FileHost } from "../file-host.ts";
+import type { InputFile } from "../plan-splits.ts";
 
 const FOOTERS_AT_ONCE = 32;
 
@@ -13,11 +14,12 @@ class UnreadableFooter extends Error {}
  */
 export async function checkColumns(
   chosen: readonly string[],
-  files: readonly ObjectInfo[],
+  files: readonly InputFile[],
   { store, signal }: FileHost,
 ): Promise<void> {
   const found = new Set<string>();
-  const missing = () => chosen.filter((name) => !found.has(name));
+  const inFolders = new Set(files.flatMap(({ folderColumns = [] }) => folderColumns.map(([name]) => name)));
+  const missing = () => chosen.filter((name) => !found.has(name) && !inFolders.has(name));
   async function look(file: ObjectInfo) {
     signal.throwIfAborted();
     if (missing().length > 0) for (const name of await columnsOf(file, store)) found.add(name);
@@ -29,7 +31,7 @@ export async function checkColumns(
   if (found.size === 0 || missing().length === 0) return;
   throw new Error(
     `No Parquet file has a column named "${missing().join('" or "')}". They have: ${[...found].join(", ")}. ` +
-      "For a value in a folder's name, such as date=2024-05-01, pass withPath: true.",
+      "A folder such as date=2024-05-01 gives a column only if it lies below the path that is read.",
   );
 }
 

@@ -4,11 +4,9 @@ import type { ByteSink, FileEncoder, FormatWriter } from "../format-writer.ts";
 import { LineEncoder } from "../text/line-encoder.ts";
 import { toText } from "../text/to-text.ts";
 import { inPattern, isEmptyRow } from "./delimiters.ts";
+import { escapeFormula } from "./formulas.ts";
 
 type Row = Readonly<Record<string, unknown>>;
-
-const FORMULA = /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/;
-const NUMBER = /^[+-]?(?:\d[\d.,]*|\.\d+)(?:e[+-]?\d+)?%?$/i;
 
 /** Writes rows under the given columns, or those of the first row, and notes any others for a second pass. */
 export class CsvWriter implements FormatWriter {
@@ -86,9 +84,7 @@ export class CsvWriter implements FormatWriter {
     if (value === null || value === undefined) return "";
     const isNumber = typeof value === "number" || typeof value === "bigint";
     if (isNumber && !this.#numbersNeedQuotes) return `${value}`;
-    let text = toText(value);
-    if (!isNumber && this.#format.escapeFormulas && FORMULA.test(text) && !NUMBER.test(text))
-      text = `'${text}`;
+    const text = this.#format.escapeFormulas && !isNumber ? escapeFormula(toText(value)) : toText(value);
     return this.#needsQuotes.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   }
 }

@@ -1,9 +1,11 @@
+import { isSparkPart } from "../../../core/files/layout.ts";
 import type { CsvInput } from "../../../core/files/specs.ts";
 import type { SplitSource } from "../split-source.ts";
 import type { Row, Sample } from "./sample.ts";
 
 const isFilled = (field: string) => field.trim() !== "";
 const isNumber = (field: string) => /^\s*[+-]?\d[\d.,]*\s*$/.test(field);
+const isValue = (field: string) => isNumber(field) || /^\d{4}-\d\d-\d\d(?:$|[T ]\d)/.test(field);
 const filledCount = ({ fields }: Row) => fields.filter(isFilled).length;
 
 /** The names of a file's columns, and the line on which its data starts. */
@@ -28,8 +30,10 @@ export function readHeader({ rows, width }: Sample, format: CsvInput, source: Sp
       `there is one name here, but the rows below have ${width} fields. If this is a title, pass skipRows; if there is one column, pass a delimiter that it does not use`,
     );
   }
-  if (format.header === undefined && header.fields.every(isNumber)) {
-    throw bad("the header is all numbers. If it is data, pass header: false; if not, header: true");
+  if (format.header === undefined && looksLikeData(header, format, source.name)) {
+    throw bad(
+      "this looks like data rather than a header. If it is, pass header: false or columns; if not, header: true",
+    );
   }
   // A separator at the end of the line names no column.
   const names = header.fields.slice(0, header.fields.findLastIndex(isFilled) + 1).map((name) => name.trim());
@@ -39,6 +43,17 @@ export function readHeader({ rows, width }: Sample, format: CsvInput, source: Sp
   if (repeated)
     throw bad(`two columns are named "${repeated}". To name them yourself, pass columns and header: true`);
   return { columns, dataLine: header.endLine };
+}
+
+/**
+ * Years or dates may name a table's later columns, but hardly its first. Spark writes no header unless asked to,
+ * so less will do for its parts: a value anywhere, or no name in common with the first file.
+ */
+function looksLikeData({ fields }: Row, { spellings }: CsvInput, path: string): boolean {
+  if (!isSparkPart(path)) return isValue(fields[0]!);
+  const known = new Set(spellings);
+  const isStranger = known.size > 0 && !respell(fields, spellings).some((name) => known.has(name.trim()));
+  return isStranger || fields.some(isValue);
 }
 
 /**

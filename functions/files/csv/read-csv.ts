@@ -14,11 +14,10 @@ const UNCLOSED = 'a quote is never closed. If quotes are ordinary text, pass quo
 
 export async function* readCsv(source: SplitSource, format: CsvInput): AsyncGenerator<RecordBatch> {
   const { file, dialect, columns, preamble } = await openCsv(source, format);
-  const { delimiter } = dialect;
   const { start, quoteStates } = source.split;
   const edges: SplitEdges =
-    quoteStates && format.quoting !== "none"
-      ? [recordBreakFinder(quoteStates[0], delimiter), recordBreakFinder(quoteStates[1], delimiter)]
+    quoteStates && dialect.quoting !== "none"
+      ? [recordBreakFinder(quoteStates[0], dialect), recordBreakFinder(quoteStates[1], dialect)]
       : LINE_EDGES;
   const parser = new RecordParser(dialect);
   const toRow = compileRowMaker(columns);

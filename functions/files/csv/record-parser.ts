@@ -1,14 +1,18 @@
 import { dsvFormat } from "d3-dsv";
 import type { CsvInput } from "../../../core/files/specs.ts";
 import { inPattern, isEmptyRow } from "./delimiters.ts";
+import { unescapeFormula } from "./formulas.ts";
 
 const QUOTE = 0x22;
 
 export interface Dialect {
   readonly delimiter: string;
-  readonly quoting: CsvInput["quoting"];
+  readonly quoting: NonNullable<CsvInput["quoting"]>;
   /** A space follows each delimiter, and is not part of the value. */
   readonly spaced: boolean;
+  readonly escapedFormulas: boolean;
+  /** A line of delimiters is a row of nulls, as Spark writes one, and not a spreadsheet's empty row. */
+  readonly nullRows: boolean;
 }
 
 /**
@@ -41,13 +45,15 @@ export class RecordParser {
     const continues = this.unfinished !== "";
     if (!continues) {
       this.isMalformed = false;
-      if (isEmptyRow(physicalLine, this.#delimiter)) return [];
+      if (this.#dialect.nullRows ? physicalLine === "" : isEmptyRow(physicalLine, this.#delimiter)) return [];
       if (this.#dialect.quoting === "none") return physicalLine.split(this.#delimiter);
     }
     const line = this.#toStandard(physicalLine, continues);
     const record = continues ? this.unfinished + breakBefore + line : line;
     this.unfinished = this.#endsInQuotes(line, continues) ? record : "";
-    return this.unfinished === "" ? this.#library.parseRows(record)[0] : undefined;
+    if (this.unfinished !== "") return undefined;
+    const [fields] = this.#library.parseRows(record);
+    return this.#dialect.escapedFormulas && record.includes("'") ? fields!.map(unescapeFormula) : fields;
   }
 
   #endsInQuotes(line: string, startsInQuotes: boolean): boolean {
@@ -65,7 +71,7 @@ export class RecordParser {
   }
 
   #toStandard(line: string, startsInQuotes: boolean): string {
-    if (!this.#nonstandardField) return line;
+    if (!this.#nonstandardField || !(this.#dialect.spaced || line.includes("\\"))) return line;
     const opening = startsInQuotes ? '"' : "";
     const rewrite = (_: string, quoted = "") =>
       this.#dialect.quoting === "backslash"

@@ -18,13 +18,13 @@ export async function* surveyCsv(source: SplitSource, format: CsvInput): AsyncGe
 
 async function surveySplit(source: SplitSource, format: CsvInput): Promise<CsvSurvey> {
   const { file, dialect, columns, preamble } = await openCsv(source, format);
-  // The quote states know only the standard dialect.
+  // The quote states know nothing of spaces before a quote.
   if (!file.isSplittable || dialect.spaced) return { columns, ...UNCUT };
   const { start, end } = source.split;
   return {
     columns,
     // No encoding that can be split takes more bytes than UTF-8, and no line break more than two.
     headerEnd: file.textStart + Buffer.byteLength(preamble.join("")) + 2 * preamble.length,
-    endStates: await endStates(source.stream(Math.max(start, file.textStart), end), dialect.delimiter),
+    endStates: await endStates(source.stream(Math.max(start, file.textStart), end), dialect),
   };
 }

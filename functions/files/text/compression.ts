@@ -101,9 +101,8 @@ async function openGzip(onOutput: (bytes: Buffer) => void): Promise<Decoder> {
 }
 
 async function openZstd(onOutput: (bytes: Buffer) => void): Promise<Decoder> {
-  const { Decompress } = await import("fzstd");
-  const decoder = new Decompress((bytes) => onOutput(Buffer.from(bytes)));
-  return { write: (bytes) => decoder.push(bytes), end: () => decoder.push(new Uint8Array(), true) };
+  const { ZstdDecoder } = await import("./zstd.ts");
+  return new ZstdDecoder(onOutput);
 }
 
 async function openBzip2(onOutput: (bytes: Buffer) => void): Promise<Decoder> {

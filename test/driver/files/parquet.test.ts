@@ -97,6 +97,9 @@ describe("saveAsParquetFile", () => {
       .saveAsParquetFile(path, { partitionBy: "day", schema, compression: "gzip" });
     expect(await queryDuckDb(`FROM '${path}/*/*.parquet' ORDER BY id`)).toEqual(rows);
     expect(await sc.parquetFile(`${path}/day=2024-05-01`).collect()).toEqual([{ id: 2 }]);
+    expect(await sc.parquetFile(path).collect()).toEqual([rows[1], rows[0], rows[2]]);
+    expect(await sc.parquetFile(path, { columns: ["day"] }).first()).toEqual({ day: "2024-05-01" });
+    expect(await sc.parquetFile(path, { columns: ["id"] }).first()).toEqual({ id: 2 });
   });
 
   test("rows that do not fit name their column, and the old output stays", async () => {

@@ -77,7 +77,20 @@ describe.each([
 
   test("records can carry their file's path", async () => {
     const root = create({ "date=1/a.csv": "n\n7\n" });
-    expect(await read("csv", root, { withPath: true })).toEqual([[`${root}/date=1/a.csv`, { n: "7" }]]);
+    expect(await read("csv", root, { withPath: true })).toEqual([
+      [`${root}/date=1/a.csv`, { n: "7", date: "1" }],
+    ]);
+  });
+
+  test("folders below the path become columns, where a row has no value of its own", async () => {
+    const root = create({
+      "run=1/day=a%2Fb/city=K%C3%B6ln/a.json": '{"n":1}\n{"city":"own"}\n5\n',
+      "run=1/day=__HIVE_DEFAULT_PARTITION__/k=v.json": '{"n":2}\n',
+    });
+    const rows = [{ n: 2, day: null }, { n: 1, day: "a/b", city: "Köln" }, { day: "a/b", city: "own" }, 5];
+    expect(await read("json", `${root}/run=1`)).toEqual(rows);
+    expect(await read("json", `${root}/run=1/day=*`)).toEqual(rows);
+    expect(await read("json", `${root}/run=1/day=__HIVE_DEFAULT_PARTITION__/k=v.json`)).toEqual([{ n: 2 }]);
   });
 });
 

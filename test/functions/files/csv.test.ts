@@ -98,7 +98,8 @@ describe("files as people save them", () => {
     ["no header", "1,2\n3,4\n", /header: false/],
     ["two possible delimiters", "a,b;c\nd,e;f\n", /could be "," or ";"/],
     ["an open quote", 'a,b\n1,2\n3,"4\n5,6\n', /line 3: a quote is never closed/],
-    ["Spark's escapes", 'a,b\n"x\\"y",2\n', /line 2: .*quoting: "backslash"/],
+    ["an escape far down", `a,b\n${"1,2\n".repeat(200)}"x\\"y",2\n`, /line 202: .*quoting: "backslash"/],
+    ["no header over dates and text", "2024-05-01,tea\n2024-05-02,jam\n", /header: false/],
   ])("%s is refused with its cause", async (_, contents, message) => {
     await expect(rowsOf(contents)).rejects.toThrow(message);
   });
@@ -140,8 +141,41 @@ describe("files as people save them", () => {
   });
 });
 
+describe("files that Spark wrote", () => {
+  const part = (n) => `part-0000${n}-0b5e7a52-3c1d-4f6e-9a80-5d2c41e7b9f3-c000.csv`;
+
+  test("backslash escapes are recognised, at any cut", () =>
+    expectAtEverySplitSize('a,b\n"x\\",\n\\\\",1\n"\\\n\\"",c:\\\n', [
+      { a: 'x",\n\\', b: "1" },
+      { a: '\\\n"', b: "c:\\" },
+    ]));
+
+  test("a path that ends in a backslash is no escape", async () => {
+    expect(await rowsOf('a,b\n"c:\\",1\n"\\\\host",2\n')).toEqual([
+      { a: "c:\\", b: "1" },
+      { a: "\\\\host", b: "2" },
+    ]);
+  });
+
+  test("a part has Spark's escapes, unless it doubles its quotes", async () => {
+    const folder = folderWith({ [part(0)]: 'a,b\n"x,\\\\",1\n', [part(1)]: 'a,b\n"""\\\\x",1\n' });
+    expect((await read("csv", folder)).map(({ a }) => a)).toEqual(["x,\\", '"\\\\x']);
+  });
+
+  test("a row of nulls is a row", async () => {
+    expect(await read("csv", folderWith({ [part(0)]: "a,b\n,\n" }))).toEqual([{ a: "", b: "" }]);
+  });
+
+  test.each([[{ [part(0)]: "tea,2\njam,1\n" }], [{ [part(0)]: "tea,green\n", [part(1)]: "jam,red\n" }]])(
+    "parts with no header do not lose their first rows",
+    async (parts) => {
+      await expect(read("csv", folderWith(parts))).rejects.toThrow("header: false");
+    },
+  );
+});
+
 describe("writing", () => {
-  const written = (records, options = {}) => {
+  const written = (records, options = {}, name = "in.csv") => {
     const writer = new CsvWriter({
       kind: "csv",
       delimiter: ",",
@@ -149,7 +183,7 @@ describe("writing", () => {
       escapeFormulas: true,
       ...options,
     });
-    return writeWith(writer, file(""), records);
+    return writeWith(writer, join(folderWith(), name), records);
   };
 
   test("text cannot become a formula, and numbers are left alone", async () => {
@@ -167,6 +201,14 @@ describe("writing", () => {
       "-8",
       "-Infinity",
     ]);
+  });
+
+  test("a saved part reads back without the escapes", async () => {
+    const rows = ["@ann", "-", "+1 555", "'=x", "''@", "'-5", "'tis", "=a,\nb"].map((text) => ({
+      "=v": text,
+    }));
+    expect(await read("csv", written(rows, {}, "part-00000.csv"))).toEqual(rows);
+    expect(await read("csv", written(rows), { unescapeFormulas: true })).toEqual(rows);
   });
 
   test("any strings read back as they were", async () => {

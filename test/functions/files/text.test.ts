@@ -120,6 +120,16 @@ describe("compression", () => {
     );
   });
 
+  test("a changed byte in a zstd file fails its checksum", async () => {
+    const damaged = Buffer.from(members.zstd[0].toString("latin1").replace("one", "owe"), "latin1");
+    await expect(read("text", file(damaged))).rejects.toThrow(/in\.txt.*checksum does not match/);
+  });
+
+  test("skippable zstd frames are passed over", async () => {
+    const skippable = Buffer.from("5e2a4d1802000000abcd", "hex");
+    expect(await read("text", file(bytes(skippable, ...members.zstd, skippable)))).toEqual(["one", "two"]);
+  });
+
   test("a plain file named .gz is read as it is", async () => {
     expect(await read("text", file("plain\n", "in.GZ"))).toEqual(["plain"]);
   });
