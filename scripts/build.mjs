@@ -1,16 +1,14 @@
 // Bundles each entry point into dist/. One file starts several times faster than a tree of modules.
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { build } from "esbuild";
 
-const present = (entries) =>
-  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
 const forNode = { bundle: true, platform: "node", format: "esm", target: "node20.19", logLevel: "warning" };
 
 for (const folder of ["dist/chunks", "dist/lambda"]) rmSync(folder, { recursive: true, force: true });
 
 await build({
   ...forNode,
-  entryPoints: present({
+  entryPoints: {
     index: "driver/index.ts",
     cli: "driver/cli/main.ts",
     "run-preload": "driver/cli/run-preload.ts",
@@ -20,7 +18,7 @@ await build({
     "empty-scratch": "driver/backends/lambda/empty-scratch-main.ts",
     "cdk/index": "cdk/index.ts",
     "cdk/app": "cdk/app.ts",
-  }),
+  },
   packages: "external",
   splitting: true,
   chunkNames: "chunks/[name]-[hash]",
@@ -30,10 +28,10 @@ await build({
 // The function's code stands alone. Names survive minifying, so its stack traces stay readable.
 await build({
   ...forNode,
-  entryPoints: present({
+  entryPoints: {
     index: "functions/lambda/handler.ts",
     "task-thread": "functions/lambda/task-thread.ts",
-  }),
+  },
   splitting: true,
   chunkNames: "chunks/[name]-[hash]",
   outdir: "dist/lambda",

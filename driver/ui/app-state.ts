@@ -15,7 +15,7 @@ export interface JobState {
 }
 
 /** Bytes by partition, where a partition computed again replaces its earlier self. */
-export class PartitionSizes {
+class PartitionSizes {
   readonly sizes = new Map<number, number>();
   total = 0;
 

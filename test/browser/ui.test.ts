@@ -3,8 +3,9 @@ import { Context } from "flashover";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { serveUi } from "../../driver/ui/server.ts";
 import { launchChromium } from "../support/chromium.ts";
-import { folderWith, startFlashover } from "../support/command-line.ts";
+import { startFlashover } from "../support/command-line.ts";
 import { chain, ScriptedEvents, stage } from "../support/scripted-events.ts";
+import { folderWith } from "../support/temp-folder.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 

@@ -4,8 +4,8 @@ import { expect, test, vi } from "vitest";
 import { writeEventLog } from "../../driver/event-log.ts";
 import { openLogs } from "../../driver/ui/log-source.ts";
 import { VIEWS } from "../../driver/ui/views.ts";
-import { folderWith } from "../support/command-line.ts";
 import { ScriptedEvents, stage } from "../support/scripted-events.ts";
+import { folderWith } from "../support/temp-folder.ts";
 
 const APP = { appName: "test", contextId: "c1", backend: "local" };
 /** Written by the first release. Every later one must still read it, so it is never regenerated. */

@@ -2,7 +2,8 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "
 import { join } from "node:path";
 import { Context } from "flashover";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { flashover, folderWith, replayFrom } from "../support/command-line.ts";
+import { flashover, replayFrom } from "../support/command-line.ts";
+import { folderWith } from "../support/temp-folder.ts";
 
 let folder;
 let replays;

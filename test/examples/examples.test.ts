@@ -1,16 +1,16 @@
 // Runs each example on untidy sample files, and checks it against plain code over the facts behind those files.
 import { execFile } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { groupBy, orderBy, sumBy } from "lodash";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import { queryDuckDb } from "../../bench/spark/duckdb.mjs";
 import { factsOf } from "../../examples/sample-data/data-sets.mjs";
+import { suiteFolder } from "../support/temp-folder.ts";
 
 const sample = { records: 1500, seed: 7 };
-const folder = mkdtempSync(join(tmpdir(), "examples-"));
+const folder = suiteFolder();
 const facts = (name) => [...factsOf(name, sample)];
 const groups = (items, key) => Object.values(groupBy(items, key));
 
@@ -46,7 +46,6 @@ const savedLines = (output) =>
     );
 
 beforeAll(() => run("sample-data/generate.mjs", ".", String(sample.records), String(sample.seed)));
-afterAll(() => rmSync(folder, { recursive: true }));
 
 test("load balancer logs give each route's failures and 95th percentile", async () => {
   const routes = groups(facts("alb"), "route").map((requests) => {

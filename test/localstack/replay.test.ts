@@ -1,7 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { flashover, folderWith, replayFrom } from "../support/command-line.ts";
+import { flashover, replayFrom } from "../support/command-line.ts";
+import { folderWith } from "../support/temp-folder.ts";
 
 /** Runs a program on Lambda, takes its input away, and replays the task that failed. */
 async function failAndReplay(lines) {

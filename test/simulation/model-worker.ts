@@ -15,8 +15,8 @@ export interface Records {
 
 export type Store = Map<string, { records: Records; corrupt: boolean }>;
 
-export const mapOutputName = (shuffleId: number, map: number) => `shuffle ${shuffleId}/${map}`;
-export const blockName = (node: number, partition: number) => `cache ${node}/${partition}`;
+const mapOutputName = (shuffleId: number, map: number) => `shuffle ${shuffleId}/${map}`;
+const blockName = (node: number, partition: number) => `cache ${node}/${partition}`;
 
 const mix = (hash: number, value: number) => (Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) + value + 1) | 0;
 const blockBytes = (map: number, block: number) => ((map + 2 * block) % 5) * 2 ** 21;

@@ -1,16 +1,15 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { transformSync } from "esbuild";
-import { afterAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { suiteFolder } from "../support/temp-folder.ts";
 
 const root = join(import.meta.dirname, "../..");
 const fixture = (name) => readFileSync(join(root, "test/fixtures/closures/program", `${name}.ts`), "utf8");
-const workspace = mkdtempSync(join(tmpdir(), "loaders-"));
-afterAll(() => rmSync(workspace, { recursive: true }));
+const workspace = suiteFolder();
 
 /** A user's project, with flashover linked into it or copied as an install would. */
 function project({ type = "module", copied = false } = {}) {

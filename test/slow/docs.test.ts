@@ -1,18 +1,9 @@
 import { execFile } from "node:child_process";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { folderWith } from "../support/temp-folder.ts";
 
 const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync("docs").map((name) => `docs/${name}`)].filter(
   (page) => page.endsWith(".md"),
@@ -31,8 +22,7 @@ describe.each(pages)("%s", (page) => {
   });
 
   test.each(samples.map((code, i) => [i + 1, code]))("sample %i runs in an empty folder", async (_, code) => {
-    const folder = mkdtempSync(join(tmpdir(), "sample-"));
-    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const folder = folderWith();
     mkdirSync(join(folder, "node_modules"));
     symlinkSync(resolve("."), join(folder, "node_modules/flashover"));
     writeFileSync(join(folder, "sample.mjs"), code);

@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { Storage } from "../../core/store/storage.ts";
 import { OutputLock } from "../../driver/files/output-lock.ts";
-import { tempFolders } from "../support/in-process-files.ts";
+import { tempFolders } from "../support/temp-folder.ts";
 
 const folderWith = tempFolders();
 const { signal } = new AbortController();

@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
 import { Terminal } from "@xterm/headless";
 import { expect, test, vi } from "vitest";
-import { CLI, folderWith, start } from "../support/command-line.ts";
+import { CLI, start } from "../support/command-line.ts";
+import { folderWith } from "../support/temp-folder.ts";
 
 const CTRL_C = "\x03";
 const CTRL_D = "\x04";

@@ -1,23 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
 import { packageFile } from "../../driver/package-root.ts";
 
 export const CLI = packageFile("dist/cli.js");
-
-/** A folder that holds these files and lasts for one test. "flashover" is not installed there. */
-export function folderWith(files = {}) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "test-")));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), text);
-  }
-  return folder;
-}
 
 /** Starts a process and gathers what it prints. `ended` adds its exit code. */
 export function start(command, args, { cwd, env } = {}) {

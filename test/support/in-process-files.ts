@@ -1,26 +1,8 @@
 // Plans and reads files without workers, which is quick enough to try every split size.
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { afterAll } from "vitest";
 import { Storage } from "../../core/store/storage.ts";
 import { emptyMetrics } from "../../core/task.ts";
 import { planInput } from "../../driver/files/plan-input.ts";
 import { readFiles } from "../../functions/files/read-files.ts";
-
-/** Returns a function that writes files, given by name, into a fresh folder, and gives the folder's path. */
-export function tempFolders() {
-  const root = mkdtempSync(join(tmpdir(), "files-"));
-  afterAll(() => rmSync(root, { recursive: true }));
-  return (files = {}) => {
-    const folder = mkdtempSync(join(root, "case-"));
-    for (const [name, contents] of Object.entries(files)) {
-      mkdirSync(dirname(join(folder, name)), { recursive: true });
-      writeFileSync(join(folder, name), contents);
-    }
-    return folder;
-  };
-}
 
 /** Each partition's records. With `chunkBytes`, the store delivers its bytes that many at a time. */
 export async function readPartitions(

@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Views } from "../api.ts";
 
 /** The part of the address after `#/`, such as `job?id=3`. It is also the path of the view under `api/`. */
-export const currentRoute = () => location.hash.slice(2) || "jobs";
+const currentRoute = () => location.hash.slice(2) || "jobs";
 
 export const viewName = (route: string) => route.split("?")[0] as keyof Views;
 

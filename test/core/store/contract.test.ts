@@ -1,13 +1,10 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, describe } from "vitest";
+import { describe } from "vitest";
 import { FolderStore } from "../../../core/store/folder-store.ts";
 import { testObjectStoreContract } from "../../support/object-store-contract.ts";
 import { openStore, useFakeS3 } from "../../support/s3-fixture.ts";
+import { suiteFolder } from "../../support/temp-folder.ts";
 
-const folder = mkdtempSync(join(tmpdir(), "store-"));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = suiteFolder();
 
 describe("a folder", () => {
   testObjectStoreContract(() => ({ store: new FolderStore(), root: folder }));

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { flashover, folderWith } from "../../support/command-line.ts";
+import { flashover } from "../../support/command-line.ts";
+import { folderWith } from "../../support/temp-folder.ts";
 
 test("--help lists every command and the exit codes", async () => {
   const { code, stdout } = await flashover(["--help"]);

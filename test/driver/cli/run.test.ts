@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { flashover, folderWith, startFlashover } from "../../support/command-line.ts";
+import { flashover, startFlashover } from "../../support/command-line.ts";
+import { folderWith } from "../../support/temp-folder.ts";
 
 test("TypeScript with top-level await runs where flashover is not installed, and prints only its own output", async () => {
   const cwd = folderWith({

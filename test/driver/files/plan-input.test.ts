@@ -2,8 +2,9 @@ import { join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
 import { planSplits } from "../../../driver/files/plan-splits.ts";
-import { read, tempFolders } from "../../support/in-process-files.ts";
+import { read } from "../../support/in-process-files.ts";
 import { aws, bucket, useFakeS3 } from "../../support/s3-fixture.ts";
+import { tempFolders } from "../../support/temp-folder.ts";
 
 const folderWith = tempFolders();
 

@@ -11,7 +11,7 @@ import { OutputLock } from "../../../driver/files/output-lock.ts";
 import { openFileWriter } from "../../../functions/files/write-files.ts";
 import { localContext } from "../../support/context.ts";
 import { startFakeAws } from "../../support/fake-aws/fake-aws.ts";
-import { tempFolders } from "../../support/in-process-files.ts";
+import { tempFolders } from "../../support/temp-folder.ts";
 
 const aws = await startFakeAws();
 const bucket = aws.s3.createBucket("data");

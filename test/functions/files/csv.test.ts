@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { CsvWriter } from "../../../functions/files/csv/csv-writer.ts";
 import { writeWith } from "../../support/format-harness.ts";
-import { read, readPartitions, readSkipping, tempFolders } from "../../support/in-process-files.ts";
+import { read, readPartitions, readSkipping } from "../../support/in-process-files.ts";
+import { tempFolders } from "../../support/temp-folder.ts";
 
 const folderWith = tempFolders();
 const file = (contents) => join(folderWith({ "in.csv": contents }), "in.csv");

@@ -5,7 +5,8 @@ import { describe, expect, test } from "vitest";
 import { parseExactly } from "../../../functions/files/json/parse-json.ts";
 import { toJson } from "../../../functions/files/json/to-json.ts";
 import { ARRAY, ValueScanner } from "../../../functions/files/json/value-scanner.ts";
-import { read, readSkipping, tempFolders } from "../../support/in-process-files.ts";
+import { read, readSkipping } from "../../support/in-process-files.ts";
+import { tempFolders } from "../../support/temp-folder.ts";
 
 const folderWith = tempFolders();
 const file = (contents, name = "in.json") => join(folderWith({ [name]: contents }), name);

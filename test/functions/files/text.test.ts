@@ -1,9 +1,10 @@
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { read, readPartitions, readSkipping, tempFolders } from "../../support/in-process-files.ts";
+import { read, readPartitions, readSkipping } from "../../support/in-process-files.ts";
+import { tempFolders } from "../../support/temp-folder.ts";
 
 const folderWith = tempFolders();
 const file = (contents, name = "in.txt") => join(folderWith({ [name]: contents }), name);

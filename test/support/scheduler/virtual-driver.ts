@@ -11,7 +11,7 @@ import type {
 } from "../../../driver/scheduler/messages.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
-export const SCRATCH = { code: "/scratch/code", data: "/scratch/data" };
+const SCRATCH = { code: "/scratch/code", data: "/scratch/data" };
 
 export type DriverOptions = Partial<
   Omit<DagSchedulerOptions, "info"> & Pick<BackendInfo, "kind" | "parallelism">

@@ -4,8 +4,8 @@ import { describe, expect, test, vi } from "vitest";
 import { FunctionClient } from "../../../../driver/backends/lambda/function-client.ts";
 import { findStack } from "../../../../driver/backends/lambda/stack.ts";
 import { billedRequests } from "../../../support/fake-aws/fake-aws.ts";
-import { tempFolders } from "../../../support/in-process-files.ts";
 import { failures, useFakeAws, useLambdaContext } from "../../../support/lambda-context.ts";
+import { tempFolders } from "../../../support/temp-folder.ts";
 
 const tempFolder = tempFolders();
 const isFirstAttempt = () => TaskContext.get().attemptNumber === 0;

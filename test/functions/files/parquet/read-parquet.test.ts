@@ -1,16 +1,15 @@
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parquetMetadata } from "hyparquet";
-import { afterAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { queryDuckDb } from "../../../../bench/spark/duckdb.mjs";
 import { assemble, fieldsOf } from "../../../../functions/files/parquet/assemble.ts";
 import { readParquet } from "../../../../functions/files/parquet/read-parquet.ts";
 import { sampleRows, SPARK_LAYOUTS } from "../../../spark/sample-table.ts";
 import { readWith } from "../../../support/format-harness.ts";
+import { suiteFolder } from "../../../support/temp-folder.ts";
 
-const folder = mkdtempSync(join(tmpdir(), "read-parquet-"));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = suiteFolder();
 
 let files = 0;
 async function byDuckDb(query, options = "") {

@@ -1,9 +1,8 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { parquetMetadata } from "hyparquet";
-import { afterAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { queryDuckDb } from "../../../../bench/spark/duckdb.mjs";
 import { SchemaSurvey } from "../../../../core/files/parquet/schema-survey.ts";
 import { parseSchema } from "../../../../driver/files/parquet/user-schema.ts";
@@ -11,10 +10,10 @@ import { readParquet } from "../../../../functions/files/parquet/read-parquet.ts
 import { parquetWriter } from "../../../../functions/files/parquet/write-parquet.ts";
 import { SAMPLE_SCHEMA, sampleRows } from "../../../spark/sample-table.ts";
 import { readWith, writeWith } from "../../../support/format-harness.ts";
+import { suiteFolder } from "../../../support/temp-folder.ts";
 
-const folder = mkdtempSync(join(tmpdir(), "write-parquet-"));
+const folder = suiteFolder();
 const path = join(folder, "rows.parquet");
-afterAll(() => rmSync(folder, { recursive: true }));
 
 /** Each row stands for a partition of its own. */
 function columnsOf(rows) {
