@@ -3,8 +3,30 @@ import { hashKey, keysEqual } from "../../core/keys/equality.ts";
 import { compareKeys } from "../../core/keys/order.ts";
 
 const distinctKeys = () => [
-  ...[0, 1, 1.5, NaN, 2 ** 40, "1", "", "null", 1n, true, "true", null, undefined, new Date(1)],
-  ...[Uint8Array.of(1), [], [1], [[1]], ["1"], [undefined], {}, { a: 1 }, { a: undefined }, { b: undefined }],
+  0,
+  1,
+  1.5,
+  NaN,
+  2 ** 40,
+  "1",
+  "",
+  "null",
+  1n,
+  true,
+  "true",
+  null,
+  undefined,
+  new Date(1),
+  Uint8Array.of(1),
+  [],
+  [1],
+  [[1]],
+  ["1"],
+  [undefined],
+  {},
+  { a: 1 },
+  { a: undefined },
+  { b: undefined },
 ];
 
 test("each key equals its copy and no other", () => {
