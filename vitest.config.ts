@@ -32,7 +32,11 @@ export default defineConfig({
       XDG_CACHE_HOME: source(".cache"),
     },
     projects: [
-      project("unit", ["test/**/*.test.ts"], ["test/{localstack,browser,slow,spark}/**", "**/node_modules/**"]),
+      project(
+        "unit",
+        ["test/**/*.test.ts"],
+        ["test/{localstack,browser,slow,spark}/**", "**/node_modules/**"],
+      ),
       project("slow", ["test/slow/**/*.test.ts"]),
       {
         extends: true,

@@ -6,7 +6,7 @@ export const MIN_MEMORY_MB = 192;
 
 /** V8's share of a worker's memory. The young generation takes three semi-spaces. */
 export function heapLimits(memoryMb: number): { semiSpaceMb: number; oldSpaceMb: number } {
-  const semiSpaceMb = Math.min(64, 2 ** Math.floor(Math.log2(memoryMb / 24)));
+  const semiSpaceMb = Math.min(32, 2 ** Math.floor(Math.log2(memoryMb / 24)));
   return { semiSpaceMb, oldSpaceMb: Math.floor(0.85 * (memoryMb - BASELINE_MB) - 3 * semiSpaceMb) };
 }
 

@@ -1,6 +1,7 @@
 import { sumOf } from "../core/arrays.ts";
 import { edgesTo, parentPartitions } from "../core/dependency.ts";
 import { isStep, type PlanNode, type Step, type UserFunction } from "../core/plan.ts";
+import type { Site } from "../core/site.ts";
 import type { CachedBlock, TaskInput } from "../core/task.ts";
 import { cacheBlock, cachedFrames } from "./block-cache.ts";
 import { aggregate, aggregatePartly, merging } from "./operators/aggregate.ts";
@@ -14,7 +15,7 @@ import type { OperatorRun } from "./operators/operator-run.ts";
 import { sort } from "./operators/sort.ts";
 import { emitFiles, emitFrames, emitGiven, shuffleFrames } from "./operators/sources.ts";
 import { writeBlock, writeFiles } from "./operators/writers.ts";
-import { blame, type Site } from "./pipeline/blame.ts";
+import { blame } from "./pipeline/blame.ts";
 import { fuse, type LoadedStep } from "./pipeline/fuse.ts";
 import { type Feed, type Outlet, sinkInto } from "./pipeline/sink.ts";
 import type { TaskAttempt } from "./task-attempt.ts";

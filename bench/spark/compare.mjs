@@ -41,7 +41,8 @@ async function compare(job) {
   if (spark && spark.answer !== ours.answer) {
     throw new Error(`${job.name}: flashover answered ${ours.answer}, but Spark answered ${spark.answer}`);
   }
-  console.error(`${job.name}: ${ours.seconds.toFixed(2)} s, answer ${ours.answer}`);
+  const peer = spark ? ` (Spark ${spark.seconds.toFixed(2)} s)` : "";
+  console.error(`${job.name}: ${ours.seconds.toFixed(2)} s${peer}, answer ${ours.answer}`);
   return { job, spark, ours };
 }
 

@@ -160,8 +160,11 @@ export class ColumnWriter {
 }
 
 function allOfKind(values: Column, kind: Kind): boolean {
-  for (let i = 1; i < values.length; i++) if (kindOf(values[i]) !== kind) return false;
-  return true;
+  let i = 1;
+  if (kind === Kind.number) while (i < values.length && typeof values[i] === "number") i++;
+  else if (kind === Kind.string) while (i < values.length && typeof values[i] === "string") i++;
+  else while (i < values.length && kindOf(values[i]) === kind) i++;
+  return i >= values.length;
 }
 
 /** Groups are numbered in order of first appearance. */

@@ -17,7 +17,7 @@ export function mix(bits: number): number {
 
 const extend = (hash: number, bits: number) => Math.imul(hash ^ bits, 0x01000193);
 
-export function hashString(text: string): number {
+function hashString(text: string): number {
   let hash = 0x811c9dc5 | 0;
   for (let i = 0, { length } = text; i < length; i++) hash = extend(hash, text.charCodeAt(i));
   return mix(hash);

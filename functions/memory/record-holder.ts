@@ -22,6 +22,7 @@ const HOLD = {
 /** A sink that gathers records, and hands them over whenever they reach a size. Whole records go in `values`. */
 export class RecordHolder implements Sink {
   readonly code: Sink["code"];
+  readonly defers = true;
   readonly space: Workspace;
   readonly gauge: Gauge;
   keys = freshArray<unknown>();

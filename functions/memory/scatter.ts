@@ -5,7 +5,7 @@ import type { Held } from "./record-holder.ts";
 
 /** Positions ordered by label and, within a label, as they were. Label `n` has `starts[n]` up to `starts[n + 1]`. */
 export function countingSort(
-  labels: Uint32Array,
+  labels: Int32Array,
   labelCount: number,
 ): { order: Uint32Array; starts: Uint32Array } {
   const starts = new Uint32Array(labelCount + 1);
@@ -24,7 +24,7 @@ export function scatter(
   place: (key: unknown) => number,
 ): void {
   const { keys, values } = held;
-  const targets = new Uint32Array(values.length);
+  const targets = new Int32Array(values.length);
   for (let i = 0; i < targets.length; i++) targets[i] = place(keys[i]);
   const { order, starts } = countingSort(targets, bucketCount);
   for (let bucket = 0; bucket < bucketCount; bucket++) {

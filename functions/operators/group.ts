@@ -72,12 +72,12 @@ async function emitLargeGroup({ inputs, out, space, site }: OperatorRun): Promis
   for (const [side, input] of inputs.entries()) {
     const holder = new RecordHolder("pairs", space, space.limit / 8, ({ keys, values }) => {
       bytes += estimateBytes(values);
-      keys.forEach((key, i) => {
-        const lists = (groups[table.indexOf(key, true)] ??= inputs.map(() => []));
+      table.number(keys, keys.length, new Int32Array(keys.length), true).forEach((n, i) => {
+        const lists = (groups[n] ??= inputs.map(() => []));
         if (lists[side]!.push(values[i]) > MAX_GROUP_LENGTH || bytes > SHARES_FOR_ONE_GROUP * space.limit) {
           throw misuse(
             site,
-            `the values of key ${show(key)} do not fit in one array in a worker's memory. Aggregate them with reduceByKey or aggregateByKey, or raise memoryMb`,
+            `the values of key ${show(keys[i])} do not fit in one array in a worker's memory. Aggregate them with reduceByKey or aggregateByKey, or raise memoryMb`,
           );
         }
       });

@@ -5,20 +5,13 @@ import type { JoinType } from "../../core/plan.ts";
 import { estimateBytes } from "../../core/size.ts";
 import { HashSpill, SPILL_BUCKETS } from "../memory/hash-spill.ts";
 import { RecordHolder } from "../memory/record-holder.ts";
-import type { Feed, Outlet, Sink } from "../pipeline/sink.ts";
-import { KeyTable } from "./key-table.ts";
-import { arrangeByKey } from "./keyed-rows.ts";
+import type { Feed, Outlet } from "../pipeline/sink.ts";
+import { type Emitter, JoinIndex } from "./join-index.ts";
 import { type OperatorRun, replay } from "./operator-run.ts";
+import { PairChunks } from "./pair-chunks.ts";
 
 /** Below this, a bucket that is still too large is mostly one key. */
 const MAX_DEPTH = 2;
-
-/** What a join emits, in terms of the side it holds in memory and the side it streams past that. */
-interface Emitter {
-  readonly matched: ((key: unknown, streamed: unknown, held: unknown) => void) | undefined;
-  readonly onlyStreamed: ((key: unknown, streamed: unknown) => void) | undefined;
-  readonly onlyHeld: ((key: unknown, held: unknown) => void) | undefined;
-}
 
 function emitterFor(type: JoinType, holdLeft: boolean, out: Outlet): Emitter {
   if (type === "anti")
@@ -44,58 +37,6 @@ function emitterFor(type: JoinType, holdLeft: boolean, out: Outlet): Emitter {
       };
 }
 
-/** A sink that looks each streamed pair up among the held ones. */
-class Probe implements Sink {
-  readonly code = { pair: "sink.probe(key, value);" };
-  readonly #table = new KeyTable();
-  readonly #values: readonly unknown[];
-  readonly #order: Uint32Array;
-  readonly #starts: Uint32Array;
-  readonly #keysMet: Uint8Array;
-  readonly #emitter: Emitter;
-  readonly #out: Outlet;
-
-  constructor(held: PairBatch, emitter: Emitter, out: Outlet) {
-    ({
-      values: this.#values,
-      order: this.#order,
-      starts: this.#starts,
-    } = arrangeByKey([held], this.#table)[0]!);
-    this.#keysMet = new Uint8Array(this.#table.keys.length);
-    this.#emitter = emitter;
-    this.#out = out;
-  }
-
-  /** Returns whether the key is held. */
-  probe(key: unknown, value: unknown): boolean {
-    const { matched, onlyStreamed } = this.#emitter;
-    const n = this.#table.indexOf(key, false);
-    if (n < 0) {
-      onlyStreamed?.(key, value);
-      return false;
-    }
-    this.#keysMet[n] = 1;
-    if (matched)
-      for (let i = this.#starts[n]!; i < this.#starts[n + 1]!; i++)
-        matched(key, value, this.#values[this.#order[i]!]);
-    return true;
-  }
-
-  async ready(): Promise<void> {
-    return this.#out.ready();
-  }
-
-  finish(): void {
-    const { onlyHeld } = this.#emitter;
-    if (!onlyHeld) return;
-    this.#table.keys.forEach((key, n) => {
-      if (this.#keysMet[n]) return;
-      for (let i = this.#starts[n]!; i < this.#starts[n + 1]!; i++)
-        onlyHeld(key, this.#values[this.#order[i]!]);
-    });
-  }
-}
-
 /** A hash join. The right side is held in memory, unless the caller knows that the left is smaller. */
 export function join(run: OperatorRun, type: JoinType, leftIsSmaller: boolean): Promise<void> {
   const [left, right] = run.inputs as [Feed, Feed];
@@ -119,9 +60,11 @@ async function hashJoin(
   );
   await toHold(holder);
   if (held === undefined) {
-    const probe = new Probe(holder.take(), emitter, run.out);
-    await toStream(probe);
-    return probe.finish();
+    const index = new JoinIndex(holder.take(), emitter);
+    const chunks = new PairChunks((keys, values, count) => index.probe(keys, values, count));
+    chunks.ready = async () => run.out.ready();
+    await chunks.drain(toStream);
+    return index.finish();
   }
 
   holder.flush();
@@ -156,22 +99,27 @@ async function joinInChunks(
 ): Promise<void> {
   // A streamed pair is unmatched only if every chunk lacks its key, so that is settled last.
   const matchedInBatch: Uint8Array[] = [];
-  async function eachStreamed(visit: (key: unknown, value: unknown, matched: Uint8Array, i: number) => void) {
-    let batch = 0;
-    for (const { keys, values } of toStream()) {
-      const matched = (matchedInBatch[batch++] ??= new Uint8Array(keys.length));
-      for (let i = 0; i < keys.length; i++) visit(keys[i], values[i], matched, i);
+  async function eachStreamed(visit: (batch: PairBatch, matched: Uint8Array) => void) {
+    let position = 0;
+    for (const batch of toStream()) {
+      visit(batch, (matchedInBatch[position++] ??= new Uint8Array(batch.keys.length)));
       await out.ready();
     }
   }
 
   for (const chunk of chunksOf(toHold, space.limit / 2)) {
-    const probe = new Probe(chunk, { ...emitter, onlyStreamed: undefined }, out);
-    await eachStreamed((key, value, matched, i) => (matched[i]! |= Number(probe.probe(key, value))));
-    probe.finish();
+    const index = new JoinIndex(chunk, { ...emitter, onlyStreamed: undefined });
+    await eachStreamed(({ keys, values }, matched) => {
+      const numbers = index.probe(keys, values, keys.length);
+      for (let i = 0; i < keys.length; i++) if (numbers[i]! >= 0) matched[i] = 1;
+    });
+    index.finish();
   }
   const { onlyStreamed } = emitter;
-  if (onlyStreamed) await eachStreamed((key, value, matched, i) => matched[i] || onlyStreamed(key, value));
+  if (onlyStreamed)
+    await eachStreamed(({ keys, values }, matched) =>
+      keys.forEach((key, i) => matched[i] || onlyStreamed(key, values[i])),
+    );
 }
 
 function* chunksOf(batches: Iterable<PairBatch>, limit: number): Generator<PairBatch> {

@@ -1,11 +1,13 @@
-import { hashKey, hashString, keysEqual, mix } from "../../core/keys/equality.ts";
+import { hashKey, keysEqual, mix } from "../../core/keys/equality.ts";
 import { estimateBytes } from "../../core/size.ts";
 import { detach } from "../memory/detach.ts";
 import { freshArray } from "../memory/record-holder.ts";
+import { keep, prefetch } from "./prefetch.ts";
 
 /** Eleven bytes and a leading 1, which marks the length, fill three 32-bit words. */
 const MAX_PACKED_LENGTH = 11;
 const INITIAL_SLOTS = 16;
+const KEYS_THAT_STAY_CACHED = 4096;
 
 /** Open addressing. A slot is `width` integers: a hash, then a key's number plus one or 0 if free, then any others. */
 class Slots {
@@ -36,81 +38,124 @@ class Slots {
   }
 }
 
+/** Keys are looked up this many at a time: enough to overlap their cache misses, few enough to stay in the cache. */
+export const CHUNK_LENGTH = 256;
+
+const INTEGER = 0;
+const SHORT_STRING = 1;
+const OTHER = 2;
+
+// What is known of each key of the chunk in hand. No user code runs while these are in use.
+const kinds = new Uint8Array(CHUNK_LENGTH);
+const hashes = new Int32Array(CHUNK_LENGTH);
+const highWords = new Int32Array(CHUNK_LENGTH);
+const middleWords = new Int32Array(CHUNK_LENGTH);
+
+function describe(key: unknown, i: number): void {
+  if (typeof key === "string") {
+    if (key.length <= MAX_PACKED_LENGTH && pack(key, i)) return;
+  } else if (typeof key === "number" && (key | 0) === key) {
+    // No two integers have the same hash.
+    kinds[i] = INTEGER;
+    hashes[i] = mix(key | 0);
+    return;
+  }
+  kinds[i] = OTHER;
+  hashes[i] = hashKey(key);
+}
+
+/** Given the same high and middle words, no two low words give the same hash, so a slot need not hold that one. */
+function pack(text: string, i: number): boolean {
+  let high = 0;
+  let middle = 0;
+  let low = 1;
+  let bits = 0;
+  for (let at = 0, { length } = text; at < length; at++) {
+    const code = text.charCodeAt(at);
+    bits |= code;
+    high = (high << 8) | (middle >>> 24);
+    middle = (middle << 8) | (low >>> 24);
+    low = (low << 8) | code;
+  }
+  kinds[i] = SHORT_STRING;
+  hashes[i] = mix(low ^ mix(middle ^ Math.imul(high, 0x9e3779b1)));
+  highWords[i] = high;
+  middleWords[i] = middle;
+  return bits < 256;
+}
+
 /**
  * Numbers distinct keys from 0 in order of first appearance. `Map` would compare arrays by identity and stop at
- * 16.7 million entries. A look-up's time goes on cache misses, so integers and short strings lie in the slots
- * themselves: one miss, where following a pointer to the key takes three.
+ * 16.7 million entries.
+ *
+ * A look-up's time goes on cache misses. So integers and short strings lie in the slots themselves, and a chunk's
+ * slots are all touched first, in a loop so simple that the processor waits for many at once.
  */
 export class KeyTable {
   readonly keys = freshArray<unknown>();
-  readonly #integers = new Slots(2);
-  readonly #shortStrings = new Slots(4);
-  readonly #others = new Slots(2);
+
+  /** By kind of key. */
+  readonly #slots = [new Slots(2), new Slots(4), new Slots(2)];
 
   get bytes(): number {
-    const cells = this.#integers.cells.length + this.#shortStrings.cells.length + this.#others.cells.length;
-    return estimateBytes(this.keys) + 4 * cells;
+    return this.#slots.reduce((bytes, { cells }) => bytes + cells.byteLength, estimateBytes(this.keys));
   }
 
-  /** The key's number. A new key gets the next one if `add` is set, and otherwise -1. */
-  indexOf(key: unknown, add: boolean): number {
-    if (typeof key === "string") return this.#indexOfString(key, add);
-    if (typeof key === "number" && (key | 0) === key) return this.#indexOfInteger(key | 0, add);
-    return this.#indexOfOther(key, hashKey(key), add);
-  }
-
-  /** No two integers have the same hash. */
-  #indexOfInteger(key: number, add: boolean): number {
-    const hash = mix(key);
-    const { cells } = this.#integers;
-    for (let at = hash << 1; ; at += 2) {
-      const index = cells[(at &= cells.length - 1) + 1]! - 1;
-      if (index < 0) return add ? this.#add(key, this.#integers, at, hash) : -1;
-      if (cells[at] === hash) return index;
+  /** Fills `numbers` for the first `total` keys. A new key gets the next number if `add` is set, and otherwise -1. */
+  number(keys: readonly unknown[], total: number, numbers: Int32Array, add: boolean): Int32Array {
+    for (let start = 0; start < total; start += CHUNK_LENGTH) {
+      const count = Math.min(CHUNK_LENGTH, total - start);
+      for (let i = 0; i < count; i++) describe(keys[start + i], i);
+      this.#touch(count);
+      for (let i = 0; i < count; i++) numbers[start + i] = this.#find(keys[start + i], i, add);
     }
+    return numbers;
   }
 
-  /** Given the same high and middle words, no two low words give the same hash, so the slot need not hold that one. */
-  #indexOfString(key: string, add: boolean): number {
-    const { length } = key;
-    if (length > MAX_PACKED_LENGTH) return this.#indexOfOther(key, hashString(key), add);
-    let high = 0;
-    let middle = 0;
-    let low = 1;
-    for (let i = 0; i < length; i++) {
-      const code = key.charCodeAt(i);
-      if (code > 255) return this.#indexOfOther(key, hashString(key), add);
-      high = (high << 8) | (middle >>> 24);
-      middle = (middle << 8) | (low >>> 24);
-      low = (low << 8) | code;
+  /** A chunk's keys are nearly always of one kind. */
+  #touch(count: number): void {
+    const { cells, width } = this.#slots[kinds[0]!]!;
+    const mask = cells.length - 1;
+    let touched = 0;
+    for (let i = 0; i < count; i++) touched ^= cells[Math.imul(hashes[i]!, width) & mask]!;
+    keep(touched);
+    if (kinds[0] !== OTHER || this.keys.length < KEYS_THAT_STAY_CACHED) return;
+    const candidates: unknown[] = [];
+    for (let i = 0; i < count; i++) {
+      const at = (hashes[i]! << 1) & mask;
+      if (cells[at] === hashes[i] && cells[at + 1] !== 0) candidates.push(this.keys[cells[at + 1]! - 1]);
     }
-    const hash = mix(low ^ mix(middle ^ Math.imul(high, 0x9e3779b1)));
-    const { cells } = this.#shortStrings;
-    for (let at = hash << 2; ; at += 4) {
-      const index = cells[(at &= cells.length - 1) + 1]! - 1;
-      if (index >= 0) {
-        if (cells[at] === hash && cells[at + 2] === high && cells[at + 3] === middle) return index;
-        continue;
-      }
-      if (!add) return -1;
-      cells[at + 2] = high;
-      cells[at + 3] = middle;
-      return this.#add(key, this.#shortStrings, at, hash);
-    }
+    prefetch(candidates);
   }
 
-  #indexOfOther(key: unknown, hash: number, add: boolean): number {
-    const { cells } = this.#others;
-    for (let at = hash << 1; ; at += 2) {
-      const index = cells[(at &= cells.length - 1) + 1]! - 1;
-      if (index < 0) return add ? this.#add(detach(key), this.#others, at, hash) : -1;
-      if (cells[at] === hash && keysEqual(this.keys[index], key)) return index;
+  #find(key: unknown, i: number, add: boolean): number {
+    const kind = kinds[i]!;
+    const hash = hashes[i]!;
+    const slots = this.#slots[kind]!;
+    const { cells, width } = slots;
+    const mask = cells.length - 1;
+    let at = Math.imul(hash, width) & mask;
+    for (; cells[at + 1] !== 0; at = (at + width) & mask) {
+      if (cells[at] !== hash) continue;
+      const index = cells[at + 1]! - 1;
+      if (kind === INTEGER) return index;
+      if (
+        kind === OTHER
+          ? keysEqual(this.keys[index], key)
+          : cells[at + 2] === highWords[i] && cells[at + 3] === middleWords[i]
+      )
+        return index;
     }
+    return add ? this.#add(key, i, slots, at) : -1;
   }
 
-  #add(key: unknown, slots: Slots, at: number, hash: number): number {
-    const index = this.keys.push(key) - 1;
-    slots.fill(at, hash, index);
+  #add(key: unknown, i: number, slots: Slots, at: number): number {
+    const index = this.keys.push(kinds[i] === OTHER ? detach(key) : key) - 1;
+    if (kinds[i] === SHORT_STRING) {
+      slots.cells[at + 2] = highWords[i]!;
+      slots.cells[at + 3] = middleWords[i]!;
+    }
+    slots.fill(at, hashes[i]!, index);
     return index;
   }
 }

@@ -11,12 +11,8 @@ export interface KeyedRows {
 
 /** Numbers the keys of every side in `table`, and arranges each side by those numbers. */
 export function arrangeByKey(sides: readonly Pick<Held, "keys" | "values">[], table: KeyTable): KeyedRows[] {
-  const numbered = sides.map(({ keys }) => numberKeys(keys, table));
+  const numbered = sides.map(({ keys }) =>
+    table.number(keys, keys.length, new Int32Array(keys.length), true),
+  );
   return sides.map(({ values }, side) => ({ values, ...countingSort(numbered[side]!, table.keys.length) }));
-}
-
-function numberKeys(keys: readonly unknown[], table: KeyTable): Uint32Array {
-  const numbers = new Uint32Array(keys.length);
-  for (let i = 0; i < keys.length; i++) numbers[i] = table.indexOf(keys[i], true);
-  return numbers;
 }

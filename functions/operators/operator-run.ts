@@ -1,6 +1,7 @@
 import type { Batch } from "../../core/codec/frames.ts";
+import type { Site } from "../../core/site.ts";
 import type { Workspace } from "../memory/workspace.ts";
-import type { Site } from "../pipeline/blame.ts";
+
 import { fuse } from "../pipeline/fuse.ts";
 import { emit, type Feed, type Outlet } from "../pipeline/sink.ts";
 

@@ -6,6 +6,7 @@ import { FrameBuckets } from "../memory/frame-buckets.ts";
 import { type Held, RecordHolder } from "../memory/record-holder.ts";
 import { emit } from "../pipeline/sink.ts";
 import type { OperatorRun } from "./operator-run.ts";
+import { prefetch } from "./prefetch.ts";
 import { sortedOrder } from "./sorted-order.ts";
 
 /** A merge holds one batch of each run, so batches are small and runs are merged so many at a time. */
@@ -44,7 +45,10 @@ export async function sort({ inputs, out, space }: OperatorRun, ascending: boole
 function* inOrder({ keys, values, bytes }: Held, ascending: boolean): Generator<PairBatch> {
   const order = sortedOrder(keys, ascending);
   for (const [start, end] of slicesOf(keys.length, bytes, BATCH_BYTES)) {
-    yield { keys: gather(keys, order, start, end), values: gather(values, order, start, end) };
+    yield {
+      keys: prefetch(gather(keys, order, start, end)),
+      values: prefetch(gather(values, order, start, end)),
+    };
   }
 }
 

@@ -3,6 +3,7 @@ import { PermanentError } from "../../core/errors.ts";
 import type { FileInput, FileSplit } from "../../core/files/specs.ts";
 import type { Source, TaskInput } from "../../core/task.ts";
 import { readFiles } from "../files/read-files.ts";
+import { isAboutCurrentRecord } from "../pipeline/blame.ts";
 import { BATCH_LENGTH, emit, type Outlet } from "../pipeline/sink.ts";
 import { BlockLost } from "../shuffle/block-reader.ts";
 import type { TaskAttempt } from "../task-attempt.ts";
@@ -66,7 +67,7 @@ export async function emitFiles(
     try {
       out.addAll(batch.records);
     } catch (error) {
-      if (error instanceof Error) attempt.failedInput = batch.locate?.(out.failedAt);
+      if (isAboutCurrentRecord(error)) attempt.failedInput = batch.locate?.(out.failedAt);
       throw error;
     }
     await out.ready();

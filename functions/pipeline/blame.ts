@@ -1,14 +1,8 @@
 import { PermanentError } from "../../core/errors.ts";
 import { RecordError, show } from "../../core/record-error.ts";
+import { at, type Site } from "../../core/site.ts";
 
-/** An operator as the user wrote it. */
-export interface Site {
-  readonly name: string;
-  readonly callSite: string;
-}
-
-export const misuse = ({ name, callSite }: Site, problem: string) =>
-  new PermanentError(`${name} at ${callSite}: ${problem}`);
+export const misuse = (site: Site, problem: string) => new PermanentError(at(site, problem));
 
 /** Names the operator in an error about a record. Anything else passes through. */
 export const blame = (site: Site, error: unknown) =>
@@ -26,3 +20,13 @@ export function checkIterable(site: Site, value: unknown): void {
     throw misuse(site, `the function must return an array or another iterable, but returned ${show(value)}`);
   }
 }
+
+const deferredErrors = new WeakSet<Error>();
+
+/** Marks an error that came from an earlier record than the one in hand, so that no input position is given for it. */
+export function deferred(error: unknown): unknown {
+  if (error instanceof Error) deferredErrors.add(error);
+  return error;
+}
+
+export const isAboutCurrentRecord = (error: unknown) => error instanceof Error && !deferredErrors.has(error);

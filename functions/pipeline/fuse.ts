@@ -1,8 +1,9 @@
-import { compileFunction } from "node:vm";
 import type { Step, UserFunction } from "../../core/plan.ts";
-import { BoundedCache } from "../warm/bounded-cache.ts";
-import { blame, checkIterable, gotPromise, notAPair, type Site } from "./blame.ts";
+import type { Site } from "../../core/site.ts";
+
+import { blame, checkIterable, deferred, gotPromise, notAPair } from "./blame.ts";
 import { type Outlet, type Sink, sinkInto } from "./sink.ts";
+import { specialised } from "./specialised.ts";
 
 export interface LoadedStep {
   readonly step: Step;
@@ -17,11 +18,7 @@ type MakeLoop = (fns: unknown[], sites: Site[], sink: Sink, checks: typeof CHECK
 
 /** V8 gives up on optimising much longer loops. */
 const MAX_STEPS_PER_LOOP = 24;
-const CHECKS = { blame, checkIterable, gotPromise, notAPair };
-
-// Keyed by the user's code too: later tasks and iterations reuse optimised loops, and other jobs do not spoil them.
-const loops = new BoundedCache<string, MakeLoop>(256);
-let loopsCompiled = 0;
+const CHECKS = { blame, checkIterable, deferred, gotPromise, notAPair };
 
 /** Joins steps and a sink into one loop. `consumer` is the operator that owns the sink. */
 export function fuse(steps: readonly LoadedStep[], sink: Sink, consumer: Site): Outlet {
@@ -35,19 +32,13 @@ export function fuse(steps: readonly LoadedStep[], sink: Sink, consumer: Site): 
 
 function fuseRun(steps: readonly LoadedStep[], sink: Sink, consumer: Site): Outlet {
   const parts = steps.map(({ step }) => ("fn" in step ? step.kind + step.fn.code : step.kind));
-  const key = [...parts, sink.code.record, sink.code.pair, sink.calls].join("\0");
-  let makeLoop = loops.get(key);
-  if (makeLoop === undefined) {
-    const source = loopSource(
+  const key = [...parts, sink.code.record, sink.code.pair, sink.calls, sink.defers].join("\0");
+  const makeLoop = specialised<MakeLoop>(key, ["fns", "sites", "sink", "checks"], () =>
+    loopSource(
       steps.map(({ step }) => step),
       sink,
-    );
-    const options = { filename: `flashover:loop-${loopsCompiled++}` };
-    loops.set(
-      key,
-      (makeLoop = compileFunction(source, ["fns", "sites", "sink", "checks"], options) as MakeLoop),
-    );
-  }
+    ),
+  );
   return makeLoop(
     steps.map(({ fn }) => fn),
     [...steps.map(({ site }) => site), consumer],
@@ -67,7 +58,7 @@ function loopSource(steps: readonly Step[], sink: Sink): string {
     let i = 0;
     try { for (; i < ${array}.length; i++) { ${statements} } }
     catch (error) { this.failedAt = i; throw error; }`;
-  return `"use strict";
+  return `
     const [${steps.map((_, i) => `f${i}`).join()}] = fns;
     return {
       add(r) { ${fromRecord} },
@@ -113,12 +104,13 @@ function stepSource(step: Step, i: number, current: Current, next: Next): string
   }
 }
 
-function sinkSource({ code }: Sink, i: number, current: Current): string {
-  const wantsPair = code.pair !== undefined && (code.record === undefined || "key" in current);
-  const statements = wantsPair
-    ? asPair(current, i, (key, value) => `const key = ${key}, value = ${value}; ${code.pair}`)
-    : asRecord(current, i, (record) => `const record = ${record}; ${code.record}`);
-  return `try { ${statements} } catch (error) { throw checks.blame(sites[${i}], error); }`;
+function sinkSource({ code, defers }: Sink, i: number, current: Current): string {
+  const thrown = `checks.blame(sites[${i}], error)`;
+  const guarded = (statements: string) =>
+    `try { ${statements} } catch (error) { throw ${defers ? `checks.deferred(${thrown})` : thrown}; }`;
+  return code.pair !== undefined && (code.record === undefined || "key" in current)
+    ? asPair(current, i, (key, value) => guarded(`const key = ${key}, value = ${value}; ${code.pair}`))
+    : asRecord(current, i, (record) => guarded(`const record = ${record}; ${code.record}`));
 }
 
 function asRecord(current: Current, i: number, use: (record: string) => string): string {

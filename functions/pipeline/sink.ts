@@ -9,6 +9,8 @@ export interface Sink {
   readonly code: { readonly record?: string; readonly pair?: string };
   /** The source of the user's functions that `code` calls. Sinks that differ here get loops of their own. */
   readonly calls?: string;
+  /** It works on records some time after taking them. */
+  readonly defers?: boolean;
   /** Awaited between batches. */
   ready?(): Promise<void>;
 }

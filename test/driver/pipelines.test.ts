@@ -79,6 +79,12 @@ const STEPS = {
   intersection: [(rdd) => rdd.intersection(other()), (pairs) => distinct(pairs.filter(inOther))],
 };
 
+test("values are combined in order, also while keys are too many for combining to pay", async () => {
+  const pairs = sc.range(0, 900_000, 1, 1).map((n) => [n % 300_000, [Math.floor(n / 300_000)]]);
+  const orders = pairs.reduceByKey((a, b) => [...a, ...b], 2).values();
+  expect([...(await orders.countByValue())]).toEqual([[[0, 1, 2], 300_000]]);
+});
+
 test("random pipelines agree with array code, and give the same order each time", async () => {
   const count = fc.integer({ min: 1, max: 4 });
   const steps = fc.array(fc.tuple(fc.constantFrom(...Object.keys(STEPS)), count), {

@@ -1,4 +1,4 @@
-import { isAscii, isUtf8, transcode } from "node:buffer";
+import { isUtf8 } from "node:buffer";
 import { LF } from "./split-edges.ts";
 
 /** Small enough that a block's string stays out of V8's large-object space, and so dies young. */
@@ -30,11 +30,10 @@ function startOfLastCharacter(block: Buffer): number {
   return at;
 }
 
-/** Undefined if the bytes are not valid. On Node 20, going through UTF-16 is several times faster than `toString`. */
-export function decodeUtf8(block: Buffer): string | undefined {
-  if (isAscii(block)) return block.toString("latin1");
-  return isUtf8(block) ? transcode(block, "utf8", "utf16le").toString("utf16le") : undefined;
-}
+const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** Undefined if the bytes are not valid. */
+export const decodeUtf8 = (block: Buffer) => (isUtf8(block) ? UTF8.decode(block) : undefined);
 
 /** Decodes UTF-8 so that exactly the lines with invalid bytes are not well formed. */
 export function decodeDamagedUtf8(block: Buffer): string {
