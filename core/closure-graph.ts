@@ -48,6 +48,8 @@ export type Recipe =
   | { readonly kind: "bytes" }
   /** The result of calling the first input with the others, of which `call` takes one as `this`. */
   | { readonly kind: "call" | "new" }
+  /** A `call` that configures a package. `version` changes when the driver's value does. */
+  | { readonly kind: "setting"; readonly id: string; readonly version: string }
   /** Stands in for `require` or `import`. Its contents are specifiers and modules in turn. */
   | { readonly kind: "moduleLoader"; readonly async: boolean }
   /** Its input, if any, is its prototype. A method that uses `super` has what that means after its variables. */

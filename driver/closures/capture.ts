@@ -16,7 +16,7 @@ import {
 } from "./graph-writer.ts";
 import { programGlobal } from "./imports/builtins.ts";
 import { importOf, isPackageImport, originOf, traceHolder } from "./imports/origin.ts";
-import { packageSettings } from "./imports/package-settings.ts";
+import { packageSettings, versionOf } from "./imports/package-settings.ts";
 import { packageOf } from "./imports/packages.ts";
 import { BulkData } from "./nodes/bulk-data.ts";
 import { FunctionNodes } from "./nodes/functions.ts";
@@ -177,7 +177,10 @@ export class Capture {
       // Nobody asked for this value, so it must not stand in the way of those that were asked for.
       if (isObject(value) && !remembered(travellers, value, () => this.#canTravel(value))) continue;
       const inputs = this.#graph.slots(call, name);
-      this.#graph.entry(new StandIn(), name).node = { recipe: { kind: "call" }, inputs };
+      this.#graph.entry(new StandIn(), name).node = {
+        recipe: { kind: "setting", id: `${folder} ${name}`, version: versionOf(value) },
+        inputs,
+      };
     }
   }
 

@@ -27,7 +27,7 @@ export interface BuildScope {
   readonly host: ClosureHost;
   readonly classes: WorkerClasses;
   readonly classState: ClassState;
-  /** Symbols and the weak collections of classes, which outlive tasks as the instances that rely on them do. */
+  /** What outlives tasks: packages' settings, and the symbols and weak collections that instances rely on. */
   readonly lasting: Map<number | string, unknown>;
   readonly factory: (id: number) => unknown;
   /** The graph as captured. Absent for a class that is loaded only for the sake of records. */
@@ -109,8 +109,10 @@ export class GraphBuilder {
         return () => (inputs[0] as { value: unknown }).value;
       case "bytes":
         return new Uint8Array(inputs[0] as Uint8Array).buffer;
+      case "setting":
+        return this.#isNews(recipe.id, recipe.version) ? call(inputs) : undefined;
       case "call":
-        return Reflect.apply(inputs[0] as Function, inputs[1], inputs.slice(2));
+        return call(inputs);
       case "new":
         return Reflect.construct(inputs[0] as Function, inputs.slice(1));
       case "moduleLoader": {
@@ -152,11 +154,29 @@ export class GraphBuilder {
     // What outlives the task has to stay open to the next one.
     const lasts = recipe.kind === "class" || recipe.kind === "prototype" || recipe.kind === "import";
     for (const property of readProperties(node.properties, this.#valueOf)) {
-      if (recipe.kind === "import" && recipe.fillsGaps && Object.hasOwn(value, property[0])) continue;
+      if (recipe.kind === "import" && !this.#shouldSet(recipe, value, property)) continue;
       if (lasts) Reflect.defineProperty(value, property[0], reconfigurable(value, property));
       else Object.defineProperty(value, ...property);
     }
     if (recipe.kind === "object" && recipe.lock) (Object[recipe.lock] as (object: object) => object)(value);
+  }
+
+  #shouldSet(
+    { module, path, fillsGaps }: Import & { fillsGaps?: boolean },
+    holder: object,
+    [key, { value }]: Property,
+  ): boolean {
+    return fillsGaps
+      ? !Object.hasOwn(holder, key)
+      : this.#isNews([module, ...path, String(key)].join(" "), value);
+  }
+
+  /** A package is told the driver's setting only when that changes, so that what `perWorker` sets up stays set up. */
+  #isNews(setting: string, version: unknown): boolean {
+    const { lasting } = this.#scope;
+    const isKnown = lasting.has(setting) && Object.is(lasting.get(setting), version);
+    lasting.set(setting, version);
+    return !isKnown;
   }
 
   /** The earlier closure may have had only a view of the object, or a narrower one. */
@@ -189,6 +209,8 @@ export class GraphBuilder {
     return lasting.get(id);
   }
 }
+
+const call = ([fn, self, ...args]: unknown[]) => Reflect.apply(fn as Function, self, args);
 
 const isWeak = ({ recipe }: GraphNode) => recipe.kind === "weakMap" || recipe.kind === "weakSet";
 

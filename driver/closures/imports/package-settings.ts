@@ -1,3 +1,5 @@
+import { createHash } from "node:crypto";
+import { inspect } from "node:util";
 import { currentValue } from "../inspector.ts";
 import { isObject, ownProperties, remembered, sourceText } from "../reflection.ts";
 import { knownScriptCount } from "../scripts.ts";
@@ -29,22 +31,31 @@ export function packageSettings(folder: string): Setting[] {
   return readers.flatMap((read) => read());
 }
 
+export const versionOf = (setting: unknown) =>
+  createHash("sha1")
+    .update(inspect(setting, { depth: 4, customInspect: false }))
+    .digest("base64");
+
 function readerOf(exported: unknown, name: string): (() => Setting[]) | undefined {
   if (typeof exported === "function") {
     const variable = SETTER.exec(sourceText(exported))?.[2];
-    return variable === undefined ? undefined : () => readVariable(exported, variable);
+    return variable === undefined ? undefined : () => readVariable(exported, variable, name);
   }
   const isPlain = isObject(exported) && Object.getPrototypeOf(exported) === Object.prototype;
   return isPlain && SETTINGS_OBJECT.test(name) ? () => readObject(exported, name) : undefined;
 }
 
-function readVariable(setter: Function, name: string): Setting[] {
-  const value = currentValue(setter, name);
+function readVariable(setter: Function, variable: string, name: string): Setting[] {
+  const value = currentValue(setter, variable);
   return [{ name, value, call: [setter, undefined, value] }];
 }
 
 function readObject(settings: object, name: string): Setting[] {
   return ownProperties(settings)
     .filter(([, { writable }]) => writable)
-    .map(([key, { value }]) => ({ name, value, call: [Reflect.set, undefined, settings, key, value] }));
+    .map(([key, { value }]) => ({
+      name: `${name}.${String(key)}`,
+      value,
+      call: [Reflect.set, undefined, settings, key, value],
+    }));
 }
