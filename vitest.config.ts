@@ -17,6 +17,8 @@ export default defineConfig({
   },
   test: {
     globalSetup: "test/support/build.ts",
+    // By default a two-core machine would run one file at a time, though many tests mostly wait.
+    maxWorkers: "100%",
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // No test may find a real account. Port 9 on loopback refuses every connection.
@@ -47,6 +49,8 @@ export default defineConfig({
           env: CLIENT_VARIABLES,
           // The files share one stack, and some check that its scratch is left as it was.
           fileParallelism: false,
+          // By default a two-core machine would run one file at a time, though many tests mostly wait.
+          maxWorkers: "100%",
           testTimeout: 300_000,
         },
       },

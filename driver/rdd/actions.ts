@@ -25,7 +25,7 @@ import type {
 import { type Lineage, type Resolved, resolveLineage } from "../lineage/lineage.ts";
 import type { LineageNode } from "../lineage/node.ts";
 import { pipedNode } from "../lineage/nodes.ts";
-import { iterate, lookup, take, toMap } from "./fetching.ts";
+import { flatten, iterate, lookup, take, toMap } from "./fetching.ts";
 import { saveFiles, type SaveRequest } from "./files.ts";
 import {
   addNumbers,
@@ -418,8 +418,4 @@ const through = (site: Site, node: LineageNode, operators: readonly Operator[]) 
 function nonEmpty<T>(site: Site, records: T[]): T[] {
   if (records.length === 0) throw new RangeError(at(site, "the RDD is empty"));
   return records;
-}
-
-async function* flatten<T>(batches: AsyncIterable<T[]>): AsyncGenerator<T> {
-  for await (const batch of batches) for (const record of batch) yield record;
 }

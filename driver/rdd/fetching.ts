@@ -100,3 +100,28 @@ export function toMap<K, V>(pairs: readonly (readonly [K, V])[]): Map<K, V> {
     map.set(typeof key === "object" && key !== null ? firstEqual(key) : key, value);
   return map;
 }
+
+/** What an async generator would do, with one promise for each record in place of several. */
+export function flatten<T>(batches: AsyncGenerator<T[]>): AsyncIterator<T> {
+  let records: T[] = [];
+  let position = 0;
+  let refilling: Promise<boolean> | undefined;
+  async function refill(): Promise<boolean> {
+    const { done, value } = await batches.next();
+    [records, position, refilling] = [done ? [] : value, 0, undefined];
+    return !done;
+  }
+  return {
+    async next() {
+      while (position === records.length) {
+        if (!(await (refilling ??= refill()))) return { done: true, value: undefined };
+      }
+      return { done: false, value: records[position++]! };
+    },
+    async return() {
+      [records, position] = [[], 0];
+      await batches.return(undefined);
+      return { done: true, value: undefined };
+    },
+  };
+}

@@ -1,4 +1,4 @@
-const MAX_INTERVAL = 1 << 14;
+const MAX_INTERVAL = 1 << 13;
 /** The most that one array should hold: V8 cannot grow one much further. */
 const MAX_BYTES = 800 << 20;
 

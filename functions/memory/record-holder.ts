@@ -1,3 +1,4 @@
+import { joinArrays } from "../../core/arrays.ts";
 import { estimateBytes } from "../../core/size.ts";
 import type { Sink } from "../pipeline/sink.ts";
 import { Gauge } from "./gauge.ts";
@@ -12,6 +13,9 @@ export interface Held {
   readonly values: unknown[];
   readonly bytes: number;
 }
+
+/** One long array would be copied each time it grew, and to memory fresh from the system. Short ones are joined once. */
+const PIECE_LENGTH = 4096;
 
 const COUNT = "if (--sink.gauge.countdown === 0) sink.measure();";
 const HOLD = {
@@ -29,6 +33,8 @@ export class RecordHolder implements Sink {
   values = freshArray<unknown>();
   ready?: () => Promise<void>;
   readonly #onFull: (held: Held) => void;
+  readonly #sealed: Held[] = [];
+  #sealedBytes = 0;
 
   constructor(takes: keyof typeof HOLD, space: Workspace, limit: number, onFull: (held: Held) => void) {
     this.code = HOLD[takes];
@@ -38,21 +44,37 @@ export class RecordHolder implements Sink {
   }
 
   measure(): void {
-    if (this.gauge.isFull(this.#bytes())) this.flush();
+    const newest = this.#newest();
+    const isFull = this.gauge.isFull(this.#sealedBytes + newest.bytes);
+    if (isFull) this.flush();
+    else if (this.values.length >= PIECE_LENGTH) this.#seal(newest);
   }
 
   flush(): void {
-    if (this.values.length > 0) this.#onFull(this.take());
+    if (this.values.length + this.#sealed.length > 0) this.#onFull(this.take());
   }
 
   take(): Held {
-    const held = { keys: this.keys, values: this.values, bytes: this.#bytes() };
-    this.keys = freshArray();
-    this.values = freshArray();
-    return held;
+    this.#seal(this.#newest());
+    const pieces = this.#sealed.splice(0);
+    const bytes = this.#sealedBytes;
+    this.#sealedBytes = 0;
+    return {
+      keys: joinArrays(pieces.map(({ keys }) => keys)),
+      values: joinArrays(pieces.map(({ values }) => values)),
+      bytes,
+    };
   }
 
-  #bytes(): number {
-    return estimateBytes(this.keys) + estimateBytes(this.values);
+  #newest(): Held {
+    const { keys, values } = this;
+    return { keys, values, bytes: estimateBytes(keys) + estimateBytes(values) };
+  }
+
+  #seal(piece: Held): void {
+    this.#sealed.push(piece);
+    this.#sealedBytes += piece.bytes;
+    this.keys = freshArray();
+    this.values = freshArray();
   }
 }

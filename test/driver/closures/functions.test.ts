@@ -85,6 +85,7 @@ describe("variables", () => {
   test("a global that the program defined travels, by its name or through globalThis", () => {
     const { capture, loader } = connect();
     globalThis.programLimit = 5;
+    // oxlint-disable-next-line no-undef
     const closures = [capture(() => programLimit), capture(() => globalThis.programLimit)];
     delete globalThis.programLimit;
     expect(closures.map((closure) => loader.load(closure)())).toEqual([5, 5]);
