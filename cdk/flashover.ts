@@ -15,7 +15,7 @@ import {
   SCRATCH_PREFIXES,
   STACK_VARIABLES,
 } from "../core/lambda-protocol.ts";
-import { MIN_MEMORY_MB } from "../core/worker-limits.ts";
+import { COMFORTABLE_MEMORY_MB } from "../core/worker-limits.ts";
 import { s3AccessStatements } from "./s3-access.ts";
 
 export interface FlashoverProps extends Pick<
@@ -245,7 +245,7 @@ export class Flashover extends Construct {
 
 function validate({ concurrency, memorySize, environment = {} }: FlashoverProps): void {
   requireWholeNumber("concurrency", concurrency, 1, 100_000);
-  requireWholeNumber("memorySize", memorySize, MIN_MEMORY_MB, 10_240);
+  requireWholeNumber("memorySize", memorySize, COMFORTABLE_MEMORY_MB, 10_240);
   const reserved = Object.values(STACK_VARIABLES).find((name) => name in environment);
   if (reserved) throw new Error(`environment cannot set ${reserved}, which the construct sets itself.`);
 }

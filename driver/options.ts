@@ -4,7 +4,7 @@ import { DEFAULT_FUNCTION_NAME } from "../core/lambda-protocol.ts";
 import { show } from "../core/record-error.ts";
 import { at, type Site } from "../core/site.ts";
 import { isS3Path } from "../core/store/object-store.ts";
-import { MIN_MEMORY_MB } from "../core/worker-limits.ts";
+import { COMFORTABLE_MEMORY_MB, MIN_MEMORY_MB } from "../core/worker-limits.ts";
 import { checkInteger, checkNumber } from "./arguments.ts";
 
 export interface ContextOptions {
@@ -68,7 +68,7 @@ export function settingsFrom(options: ContextOptions, site: Site) {
   return settings;
 }
 
-const DEFAULT_MEMORY_MB = { least: 2 * MIN_MEMORY_MB, most: 8192 };
+const DEFAULT_MEMORY_MB = { least: 2 * COMFORTABLE_MEMORY_MB, most: 8192 };
 
 /** Workers share 60% of the machine's memory, or of its container's. There is one for each core, if that many fit. */
 export function localSizes(
