@@ -22,12 +22,13 @@ program
   .option("--scale <factor>", "size of the inputs", positive, 1)
   .option("--data <folder>", "where inputs of this scale are kept; missing ones are generated")
   .option("--runs <count>", "runs of each job, of which the first is cold", positive, 4)
+  .option("--memory-mb <size>", "the memory of each flashover worker", positive)
   .option("--alone", "run flashover without Spark")
   .addHelpText("after", `\nSuites and their jobs:\n${catalogue.join("\n")}`)
   .parse();
 
-const { scale, runs, alone, data = join(tmpdir(), `flashover-bench-${scale}`) } = program.opts();
-const settings = { scale, runs, data: resolve(data) };
+const { scale, runs, alone, memoryMb, data = join(tmpdir(), `flashover-bench-${scale}`) } = program.opts();
+const settings = { scale, runs, memoryMb, data: resolve(data) };
 const names = program.args.length > 0 ? program.args : suites.map((suite) => suite.name);
 const known = suites.flatMap((suite) => [suite, ...suite.jobs]).map(({ name }) => name);
 for (const name of names) {
@@ -42,7 +43,9 @@ async function compare(job) {
     throw new Error(`${job.name}: flashover answered ${ours.answer}, but Spark answered ${spark.answer}`);
   }
   const peer = spark ? ` (Spark ${spark.seconds.toFixed(2)} s)` : "";
-  console.error(`${job.name}: ${ours.seconds.toFixed(2)} s${peer}, answer ${ours.answer}`);
+  console.error(
+    `${job.name}: ${ours.seconds.toFixed(2)} s${peer}, worker peak ${Math.round(ours.peakBytes / 2 ** 20)} MB, answer ${ours.answer}`,
+  );
   return { job, spark, ours };
 }
 

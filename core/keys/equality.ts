@@ -84,7 +84,7 @@ function fieldsEqual(a: Fields, b: Fields): boolean {
   return fields === Object.keys(b).length;
 }
 
-export function isPlainObject(value: unknown): value is Fields {
+function isPlainObject(value: unknown): value is Fields {
   if (typeof value !== "object" || value === null) return false;
   return kindOf(value) === Kind.object || Object.getPrototypeOf(value) === null;
 }

@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { nameOf, OPEN_MARKER } from "../../core/files/layout.ts";
 import { ObjectMissingError, type ObjectStore } from "../../core/store/object-store.ts";
+import { isRunning } from "../is-running.ts";
 import { joinPath } from "./paths.ts";
 
 const LOCK_FILE = "_SAVING";
@@ -99,13 +100,5 @@ export class OutputLock {
       }
     }
     return true;
-  }
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code !== "ESRCH";
   }
 }

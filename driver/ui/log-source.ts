@@ -4,6 +4,7 @@ import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { type ContextEnd, LOG_FORMAT, LOG_NAME, LOG_VERSION, type LogHeader } from "../event-log.ts";
 import type { ContextEvent } from "../events.ts";
+import { isRunning } from "../is-running.ts";
 import { AppState } from "./app-state.ts";
 import type { AppSource } from "./http-server.ts";
 
@@ -60,7 +61,11 @@ class LogFollower {
     }
     if (!this.#app) throw this.#notALog();
     const { header, state } = this.#app;
-    const progress = this.#ended ? "ended" : isRunning(header) ? "live" : "cutShort";
+    const progress = this.#ended
+      ? "ended"
+      : header.host === hostname() && isRunning(header.pid)
+        ? "live"
+        : "cutShort";
     state.summary = { ...state.summary, state: progress, unreadableLines: this.#unreadableLines };
     return state;
   }
@@ -100,14 +105,5 @@ class LogFollower {
 
   #notALog(): Error {
     return new Error(`${this.file} is not a flashover event log`);
-  }
-}
-
-function isRunning({ host, pid }: LogHeader): boolean {
-  try {
-    // Signal 0 sends nothing: it only asks whether the process exists.
-    return host === hostname() && process.kill(pid, 0);
-  } catch {
-    return false;
   }
 }
