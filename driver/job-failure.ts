@@ -4,9 +4,10 @@ import { inspect } from "node:util";
 export const isJobFailure = (error: unknown): error is Error =>
   error instanceof Error && error.name === "JobFailedError";
 
+const REFUSALS = /^(Permanent|Record|BadFile|ObjectMissing|ObjectChanged)Error$/;
+
 /** The engine's own objection to a record or a file, whose message says all there is. */
-const isRefusal = (cause: unknown) =>
-  cause instanceof Error && ["PermanentError", "RecordError"].includes(cause.name) && !cause.cause;
+const isRefusal = (cause: unknown) => cause instanceof Error && REFUSALS.test(cause.name) && !cause.cause;
 
 /** A failed job's error without the engine's stack, and without its cause unless that has more to tell. */
 export function describeJobFailure({ message, cause }: Error): string {

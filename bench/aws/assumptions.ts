@@ -26,13 +26,16 @@ export const GUESSED = {
   stragglerSlowdown: 5,
 };
 
-/** Megabytes of a stage's input that one Lambda core gets through in a second, when it is not waiting for S3. */
+/**
+ * Megabytes of a stage's input that one Lambda core gets through in a second, when it is not waiting for S3.
+ * Taken from the stages of the local `sort` and `events` benchmarks, rounded down, apart from the last two: guesses.
+ */
 export const MB_PER_CORE_SECOND = {
-  sampleKeys: 100,
-  partitionByRange: 50,
+  sampleKeys: 500,
+  partitionByRange: 190,
+  sortAndFormat: 70,
+  parseAndCombine: 85,
   merge: 500,
-  sortAndFormat: 30,
-  parseAndCombine: 50,
   reduceAndFormat: 30,
 };
 
