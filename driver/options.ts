@@ -68,7 +68,7 @@ export function settingsFrom(options: ContextOptions, site: Site) {
   return settings;
 }
 
-const DEFAULT_MEMORY_MB = { least: 2 * COMFORTABLE_MEMORY_MB, most: 8192 };
+const DEFAULT_MEMORY_MB = { least: 1.5 * COMFORTABLE_MEMORY_MB, most: 8192 };
 
 /** Workers share 60% of the machine's memory, or of its container's. There is one for each core, if that many fit. */
 export function localSizes(
