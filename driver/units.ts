@@ -26,6 +26,6 @@ export function formatDuration(ms: number): string {
 /** Many jobs cost less than a cent, which is still worth telling from nothing. */
 export const formatUsd = (usd: number) => `$${usd > 0 && usd < 0.1 ? twoDigits.format(usd) : usd.toFixed(2)}`;
 
-/** `/home/ada/jobs/count.ts:7:12` becomes `count.ts:7`. */
+/** `/srv/jobs/count.ts:7:12` becomes `count.ts:7`. */
 export const shortCallSite = (callSite: string) =>
   callSite.replace(/^.*[\\/]/, "").replace(/(:\d+):\d+$/, "$1");

@@ -15,7 +15,8 @@ export function describeLineage(root: LineageNode): string {
       child.callSite === node.callSite &&
       child.operator.kind !== node.operator.kind &&
       !node.label;
-    if (!continues || marker) {
+    const isShown = !continues || marker !== "";
+    if (isShown) {
       const notes = [
         node.label && JSON.stringify(node.label),
         node.persisted && "[cached]",
@@ -29,7 +30,9 @@ export function describeLineage(root: LineageNode): string {
     if (seen.has(node)) continue;
     seen.add(node);
     for (const { kind, parent } of node.dependencies.toReversed()) {
-      const branches = kind === "shuffle" || node.dependencies.length > 1;
+      // One of a join's sides has its own indent already.
+      const isIndented = !isShown && child!.dependencies.length > 1;
+      const branches = kind === "shuffle" ? !isIndented : node.dependencies.length > 1;
       stack.push({
         node: parent,
         depth: depth + Number(branches),

@@ -36,7 +36,7 @@ export function shuffledNode(
     ]);
 
   const reducersPerBlock = Math.ceil(Math.sqrt(reducers));
-  const mappersPerMerge = Math.ceil(Math.sqrt(mappers));
+  const mappersPerMerge = Math.max(1, Math.ceil(Math.sqrt(mappers)));
   const reducerGroups = Math.ceil(reducers / reducersPerBlock);
   const mapperGroups = Math.ceil(mappers / mappersPerMerge);
   const mergedReads = mappers * reducerGroups + reducers * mapperGroups;

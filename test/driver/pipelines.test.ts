@@ -85,6 +85,13 @@ test("values are combined in order, also while keys are too many for combining t
   expect([...(await orders.countByValue())]).toEqual([[[0, 1, 2], 300_000]]);
 });
 
+test("every step takes an RDD that has no partitions", async () => {
+  for (const [name, [onRdd, onArray]] of Object.entries(STEPS)) {
+    const records = await onRdd(sc.emptyRDD(), 2).collect();
+    expect([name, records.map(String).sort()]).toEqual([name, onArray([], 2).map(String).sort()]);
+  }
+});
+
 test("random pipelines agree with array code, and give the same order each time", async () => {
   const count = fc.integer({ min: 1, max: 4 });
   const steps = fc.array(fc.tuple(fc.constantFrom(...Object.keys(STEPS)), count), {

@@ -182,6 +182,19 @@ describe("only what is needed is computed", () => {
     expect(tasks).toBeLessThan(60);
   });
 
+  test("toDebugString shows each side of a join, and where it is shuffled", async () => {
+    const joined = numbered(4, 2).reduceByKey(add).join(numbered(2, 1)).cache();
+    expect((await joined.toDebugString()).replace(/ at \S+/g, "").split("\n")).toEqual([
+      "(2) join [cached]",
+      "  (2) reduceByKey",
+      "    +-(2) reduceByKey",
+      "    (2) map",
+      "    (2) range",
+      "  +-(1) map",
+      "  (1) range",
+    ]);
+  });
+
   test("a checkpoint forgets its lineage", async () => {
     sc.setCheckpointDir(join(folder, "checkpoints"));
     const totals = numbered(10, 2).reduceByKey(add, 2).checkpoint();
