@@ -1,3 +1,4 @@
+import { sumOf } from "../../core/arrays.ts";
 import type { Task, TaskInput } from "../../core/task.ts";
 import type { BackendInfo } from "../backends/backend.ts";
 import type { OutputTracker } from "./output-tracker.ts";
@@ -102,7 +103,7 @@ export class TaskPlanner {
 
   #groupBySize(stage: Stage, partitions: readonly number[]): number[][] {
     const weights = partitions.map((partition) => weigh(this.#inputs(stage, partition)!));
-    const total = weights.reduce((sum, weight) => sum + weight, 0);
+    const total = sumOf(weights);
     const { kind, parallelism } = this.#backend;
     const limit = Math.min(
       SHARED_TASK_BYTES,

@@ -1,7 +1,8 @@
 import { formatCount, formatDuration, formatUsd } from "../../units.ts";
 import type { CostView, Reply, StageRow } from "../api.ts";
 import { linkTo } from "./route.ts";
-import { Call, Card, type Column, Empty, Figures, Heading, Meter, Pager, Table } from "./widgets.tsx";
+import { STAGE_COLUMNS } from "./stage-columns.tsx";
+import { Card, type Column, Empty, Figures, Heading, Meter, Pager, Table } from "./widgets.tsx";
 
 const BILLED_UNITS = {
   invocations: "Invocations",
@@ -32,16 +33,7 @@ export function CostPage({ view: { total, runMs, stages } }: Reply<CostView>) {
         <Table
           rows={stages.rows}
           columns={[
-            { title: "Stage", class: "muted", cell: (stage) => stage.id },
-            {
-              title: "Ends in",
-              class: "main",
-              cell: (stage) => (
-                <a href={linkTo("stage", stage.id)}>
-                  <Call {...stage} />
-                </a>
-              ),
-            },
+            ...STAGE_COLUMNS,
             {
               title: "Job",
               class: "extra",

@@ -3,6 +3,7 @@ import type { JobView, Reply, StageRow } from "../api.ts";
 import { Dag } from "./dag.tsx";
 import { AdviceNote, FailureNote, ReasonNote } from "./notes.tsx";
 import { linkTo } from "./route.ts";
+import { STAGE_COLUMNS } from "./stage-columns.tsx";
 import {
   bytesColumn,
   Call,
@@ -63,16 +64,7 @@ export function JobPage({ view: { job, stages, error, failures, advice } }: Repl
           rows={rows}
           rowClass={(stage) => stage.status}
           columns={[
-            { title: "Stage", class: "muted", cell: (stage) => stage.id },
-            {
-              title: "Ends in",
-              class: "main",
-              cell: (stage) => (
-                <a href={linkTo("stage", stage.id)}>
-                  <Call {...stage} />
-                </a>
-              ),
-            },
+            ...STAGE_COLUMNS,
             { title: "Status", cell: (stage) => <StatusBadge status={stage.status} /> },
             { title: "Tasks", class: "extra", cell: (stage) => stage.span && <TaskProgress {...stage} /> },
             bytesColumn("Input", rows, (stage) => stage.totals.inputBytes),
